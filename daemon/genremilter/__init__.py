@@ -1,0 +1,1 @@
+"""A spam filter that models how wrong its users' feedback is."""

@@ -1,0 +1,39 @@
+"""One region for each header field, with addresses split into name, local part and domain."""
+
+from genremilter.features.domains import names_another_domain, registered_domain
+from genremilter.message import limits
+from genremilter.message.canonical import SENDER_FIELDS
+from genremilter.message.headers import Address, addresses
+from genremilter.message.reading import Message
+from genremilter.message.repairs import repair
+
+ADDRESS_FIELDS = ("from", "reply-to", "to", "cc")
+ADDRESS_REGIONS = tuple(f"{name}-{piece}" for name in ADDRESS_FIELDS for piece in Address._fields)
+PLAIN_FIELDS = tuple(name for name in SENDER_FIELDS if name not in (*ADDRESS_FIELDS, "subject"))
+
+_ADDRESS_WINDOW = 2 * limits.FIELD_WINDOW
+
+
+def field_regions(message: Message, signs: set[str]) -> dict[str, str]:
+    """The header's regions. What is odd about the addresses is added to `signs`."""
+    regions = {"subject": message.subject}
+    first: dict[str, Address] = {}
+    for name, value in message.fields.items():
+        if name in ADDRESS_FIELDS:
+            if found := addresses(value[:_ADDRESS_WINDOW]):
+                first[name] = found[0]
+                names, locals_, domains = map(" ".join, zip(*found, strict=True))
+                regions[f"{name}-name"] = repair(names, limits.FIELD_WINDOW, message.tricks)
+                regions[f"{name}-local"] = locals_.strip()
+                regions[f"{name}-domain"] = domains.strip()
+        elif name != "subject":
+            regions[name] = value[: limits.FIELD_WINDOW]
+    regions["fields"] = " ".join(message.fields)
+
+    if sender := first.get("from"):
+        if names_another_domain(regions["from-name"], sender.domain):
+            signs.add("name-names-another-domain")
+        if (reply := first.get("reply-to")) and reply[1:] != sender[1:]:
+            same_owner = registered_domain(reply.domain) == registered_domain(sender.domain)
+            signs.add("reply-to-another-address" if same_owner else "reply-to-another-domain")
+    return regions

@@ -1,0 +1,37 @@
+"""Where a message's links and images lead. Nothing is ever fetched."""
+
+import re
+from urllib.parse import unquote
+
+from genremilter.features.domains import is_numeric, names_another_domain, registered_domain
+from genremilter.features.tokens import token
+from genremilter.message.reading import Message
+
+# A browser takes the host from after the last "@", and reads a backslash as a slash.
+_URL = re.compile(r"\s*(?:[a-z]+:)?[/\\]{2,}([^/\\?#]*@)?(\[[^]]*\]|[^\s/\\?#:,;)\]']*)")
+_LONGEST_URL = 1000
+_URL_WINDOW = 60
+_URLS_SHOWN = 10
+
+
+def link_regions(message: Message, signs: set[str]) -> dict[str, str]:
+    """The `links` and `hosts` regions. What is odd about the links is added to `signs`."""
+    hosts: dict[str, None] = {}
+    urls: dict[str, None] = {}
+    for link in message.links:
+        url = link.url[:_LONGEST_URL].lower()
+        if not (parsed := _URL.match(url)):
+            continue
+        host = unquote(parsed[2])
+        hosts[token("link", registered_domain(host))] = None
+        urls["".join(url[parsed.start(2) :][:_URL_WINDOW].split())] = None
+        if parsed[1]:
+            signs.add("link-with-user")
+        if is_numeric(host):
+            signs.add("link-to-address")
+        if names_another_domain(link.text[:_LONGEST_URL], host):
+            signs.add("link-names-another-domain")
+    for source in message.images[:_URLS_SHOWN]:
+        if parsed := _URL.match(source[:_LONGEST_URL].lower()):
+            hosts[token("image", registered_domain(parsed[2]))] = None
+    return {"links": " ".join(list(urls)[:_URLS_SHOWN]), "hosts": " ".join(hosts)}

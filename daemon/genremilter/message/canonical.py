@@ -1,0 +1,51 @@
+"""The one form of a message that is the same in the milter and in a mailbox file.
+
+MTAs, delivery agents, mail clients and other filters all add fields, and some of those give the
+label away. No list of them can be complete, so we keep only fields that a sender writes.
+"""
+
+import re
+
+# Left out although senders write them: Date (an MTA adds a missing one), Bcc (an MTA drops it),
+# Content-Transfer-Encoding (an MTA recodes bodies) and Received (in a file, nothing reliably
+# tells this site's hops from the sender's).
+SENDER_FIELDS = (
+    *("from", "sender", "reply-to", "to", "cc", "subject", "organization", "errors-to"),
+    *("message-id", "in-reply-to", "references", "thread-index", "thread-topic"),
+    *("mime-version", "content-type", "content-disposition", "content-language", "content-class"),
+    *("x-mailer", "user-agent", "x-mimeole", "x-accept-language", "accept-language"),
+    *("x-priority", "x-msmail-priority", "importance", "disposition-notification-to"),
+    *("list-id", "list-post", "list-help", "list-archive", "list-subscribe", "list-unsubscribe"),
+    *("list-unsubscribe-post", "mailing-list", "x-mailing-list", "x-beenthere"),
+    *("x-mailman-version", "mail-followup-to", "precedence", "feedback-id"),
+    *("auto-submitted", "x-auto-response-suppress", "x-failed-recipients"),
+)
+
+# What Postfix and Sendmail make up for a message without an id: the time and the queue id.
+_MTA_MESSAGE_ID = re.compile(r"<(\d{12}|\d{14})\.[0-9A-Za-z]{6,20}@|<4[0-9A-Za-z]{9,16}z\w+@")
+_FILTER_TAG = re.compile(
+    r"^(?:[\[({*]+ ?(?:possible |suspected )?spam\b[^\])}*]{0,12}[\])}*]+ ?)+", re.I
+)
+
+# Postfix breaks a long line after 998 bytes, and Sendmail with a "!" after 989.
+_POSTFIX_BREAK = re.compile(rb"\n (?<=^.{998}\n )", re.M)
+_SENDMAIL_BREAK = re.compile(rb"!\n(?:(?<=^.{988}!\n)|(?<=^.{989}!\n)) ?", re.M)
+_MBOX_QUOTE = re.compile(rb"^>+(?=From )", re.M)
+
+
+def canonical_value(name: str, value: str) -> str | None:
+    """A sender's field as it was before any MTA or filter, or None if they added it."""
+    if name == "subject":
+        return _FILTER_TAG.sub("", value)
+    if name == "message-id" and _MTA_MESSAGE_ID.match(value):
+        return None
+    return value
+
+
+def rejoin_lines(data: bytes) -> bytes:
+    return _SENDMAIL_BREAK.sub(b"", _POSTFIX_BREAK.sub(b"", data))
+
+
+def unquote_from_lines(text: bytes) -> bytes:
+    """Drop what an mbox puts before "From ". Its dialects disagree, so drop every ">"."""
+    return _MBOX_QUOTE.sub(b"", text) if b">From " in text else text

@@ -1,0 +1,39 @@
+"""Every limit on reading a message. Past one, the rest is skipped and the fact is a feature."""
+
+# Above Postfix's default message_size_limit. Text comes before attachments in larger mail.
+MESSAGE_BYTES = 10 * 1024 * 1024
+
+# Mail that has crossed Microsoft 365 has about 100 fields in 30 KB.
+HEADER_BYTES = 256 * 1024
+HEADER_FIELDS = 1000
+
+# Of a field that we read. Long recipient lists and threads stay well below it.
+FIELD_BYTES = 16 * 1024
+
+# A digest of a busy list has about 100 parts, and a forward of a forward about 8 levels.
+PARTS = 500
+NESTING = 30
+
+# Lines that start with "--", each of which may be a boundary.
+DASH_LINES = 50_000
+
+# Decoded HTML, and again decoded plain text. Gmail clips a message at about 100 KB.
+TEXT_BYTES = 576 * 1024
+
+# Tags and runs of text. Real markup of TEXT_BYTES has about 20,000.
+MARKUP_TOKENS = 160_000
+
+# Distinct combinations of element, style and context whose look is worked out.
+STYLES = 5000
+
+# Style-sheet rules that can hide text, in all and for one tag, class or id.
+STYLE_RULES = 2000
+STYLE_RULES_PER_KEY = 16
+
+# The windows below bound the features, not the reading, so ordinary mail goes past them.
+# They count characters that a reader would see, or for links, distinct addresses.
+TEXT_WINDOW = 3000
+HIDDEN_WINDOW = 500
+MARKUP_WINDOW = 1000
+FIELD_WINDOW = 200
+LINK_WINDOW = 40

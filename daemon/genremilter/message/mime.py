@@ -1,0 +1,161 @@
+"""Walk a MIME tree as a mail client does, in time linear in its size. Nothing here raises."""
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from genremilter.message import limits
+from genremilter.message.canonical import rejoin_lines, unquote_from_lines
+from genremilter.message.headers import (
+    Fields,
+    decode_words,
+    first,
+    parameters,
+    split_header,
+    unfold,
+)
+from genremilter.message.transfer import decode_body
+
+_MEDIA_TYPE = re.compile(rb"[a-z0-9][\w.+-]{0,40}/[\w.+-]{1,80}")
+_DASH_LINE = re.compile(rb"\n--(.*)")
+_MESSAGE_TYPES = ("message/rfc822", "message/global")
+_MOST_ENCODED_BYTES_PER_BYTE = 4
+
+
+@dataclass(slots=True)
+class Part:
+    media_type: str
+    size: int = 0
+    charset: str = ""
+    filename: str = ""
+    content: bytes = b""
+    """The decoded bytes of text that a client can show inline. Attachments are never decoded."""
+    shown: bool = True
+    """False for an alternative that the client passes over."""
+
+
+class _Source:
+    """The bytes of a message, with the lines that could be boundaries found in one pass."""
+
+    def __init__(self, data: bytes, passed: set[str]) -> None:
+        self.data = data
+        self._passed = passed
+
+    @cached_property
+    def _dash_lines(self) -> dict[bytes, list[tuple[int, int]]]:
+        spans: dict[bytes, list[tuple[int, int]]] = {}
+        lines = _DASH_LINE.finditer(self.data)
+        for line in islice(lines, limits.DASH_LINES):
+            spans.setdefault(line[1].rstrip(), []).append(line.span())
+        if next(lines, None):
+            self._passed.add("dash-lines")
+        return spans
+
+    def _lines(self, text: bytes, start: int, end: int) -> list[tuple[int, int]]:
+        spans = self._dash_lines.get(text, [])
+        low = bisect_left(spans, (start - 1, 0))
+        return spans[low : min(bisect_left(spans, (end, 0)), low + limits.PARTS + 1)]
+
+    def split(self, boundary: bytes, start: int, end: int) -> list[tuple[int, int]]:
+        """The spans of a multipart's children (RFC 2046 5.1.1). It need not be closed."""
+        openings = self._lines(boundary, start, end)
+        if openings and (closings := self._lines(boundary + b"--", openings[0][1], end)):
+            end = closings[0][0]
+        openings = [span for span in openings if span[0] < end]
+        ends = [line_start for line_start, _ in openings[1:]] + [end]
+        return [(min(span[1] + 1, stop), stop) for span, stop in zip(openings, ends, strict=False)]
+
+
+class _Walk:
+    def __init__(self, passed: set[str]) -> None:
+        self.parts: list[Part] = []
+        self._passed = passed
+        self._bytes_left = {"html": limits.TEXT_BYTES, "plain": limits.TEXT_BYTES}
+        self._header_bytes_left = limits.HEADER_BYTES
+
+    def visit(
+        self, source: _Source, fields: Fields, start: int, end: int, depth: int, default: str
+    ) -> None:
+        content_type = first(fields, b"content-type")
+        declared = _MEDIA_TYPE.match(content_type.lower())
+        named = parameters(content_type)
+        part = Part(declared[0].decode() if declared else default)
+        part.charset = first(named, b"charset").decode("latin-1").strip("'").partition(" ")[0]
+        self.parts.append(part)
+        encoding = first(fields, b"content-transfer-encoding").lower()
+
+        if part.media_type.startswith("multipart/"):
+            for boundary in named.get(b"boundary", ()):
+                if spans := source.split(boundary.rstrip(), start, end):
+                    self._visit_children(source, part, spans, depth + 1)
+                    return
+            part.media_type = "text/plain"  # Without a boundary, clients show the body as it is.
+        if part.media_type in _MESSAGE_TYPES:
+            if encoding in (b"base64", b"quoted-printable"):
+                source = _Source(self._decode(source, start, end, encoding, "plain"), self._passed)
+                start, end = 0, len(source.data)
+            self._visit_children(source, part, [(start, end)], depth + 1)
+            return
+
+        disposition = first(fields, b"content-disposition")
+        filename = first(parameters(disposition), b"filename") or first(named, b"name")
+        part.filename = decode_words(unfold(filename, part.charset)) if filename else ""
+        attached = depth > 0 and disposition.lower().startswith(b"attachment")
+        if attached or not part.media_type.startswith(("text/", "message/")):
+            part.size = end - start
+            return
+        kind = "html" if part.media_type == "text/html" else "plain"
+        part.content = unquote_from_lines(self._decode(source, start, end, encoding, kind)).rstrip()
+        if first(named, b"delsp").lower() == b"yes":  # RFC 3676 4.2
+            part.content = part.content.replace(b" \n", b"")
+        part.size = len(part.content)
+
+    def _visit_children(
+        self, source: _Source, parent: Part, spans: list[tuple[int, int]], depth: int
+    ) -> None:
+        if depth > limits.NESTING:
+            self._passed.add("nesting")
+            return
+        children = []
+        for start, end in spans:
+            if len(self.parts) >= limits.PARTS:
+                self._passed.add("parts")
+                break
+            fields, body = split_header(source.data, start, end, self._passed)
+            self._header_bytes_left -= body - start
+            if self._header_bytes_left < 0:
+                self._passed.add("header-bytes")
+                break
+            in_digest = parent.media_type == "multipart/digest"  # RFC 2046 5.1.5
+            before = len(self.parts)
+            default = "message/rfc822" if in_digest else "text/plain"
+            self.visit(source, fields, body, end, depth, default)
+            children.append(self.parts[before:])
+        if parent.media_type == "multipart/alternative" and children:
+            chosen = max(reversed(children), key=_richness)  # RFC 2046 5.1.4: the last is best
+            for child in children:
+                for part in child:
+                    part.shown &= child is chosen
+
+    def _decode(self, source: _Source, start: int, end: int, encoding: bytes, kind: str) -> bytes:
+        left = self._bytes_left[kind]
+        stop = min(end, start + left * _MOST_ENCODED_BYTES_PER_BYTE)
+        content = decode_body(rejoin_lines(source.data[start:stop]), encoding)
+        if stop < end or len(content) > left:
+            self._passed.add("text-bytes")
+        self._bytes_left[kind] = max(0, left - len(content))
+        return content[:left]
+
+
+def _richness(alternative: list[Part]) -> tuple[bool, bool]:
+    types = {part.media_type for part in alternative if part.content}
+    return "text/html" in types, "text/plain" in types
+
+
+def read_parts(data: bytes, fields: Fields, body: int, passed: set[str]) -> list[Part]:
+    """Every part of the message whose `fields` end at `body`, containers included, in order."""
+    walk = _Walk(passed)
+    walk.visit(_Source(data, passed), fields, body, len(data), 0, "text/plain")
+    return walk.parts
