@@ -4,7 +4,7 @@ The most confident positive classifier names the genre, and `none` applies when 
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
+from math import sqrt
 from zlib import crc32
 
 import msgpack
@@ -19,8 +19,7 @@ Hashes = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 
 Features = Sequence[Hashes]
-"""Blocks of hashes, none of them empty. Each block is scaled to unit length on its own, so that a
-long text does not drown the header."""
+"""Blocks of hashes. Each is scaled on its own, so that a long text does not drown the header."""
 
 SLOT_BITS = 20
 SLOT_SHIFT = np.uint32(32 - SLOT_BITS)
@@ -30,6 +29,7 @@ MOST_FEATURES = 2**16 - 1
 LENGTH_PRIOR = 60.0
 
 _CHECKSUM_BYTES = 4
+_ONES = np.ones(4096, np.float32)
 
 
 class Router:
@@ -47,15 +47,16 @@ class Router:
         self._terms = np.zeros((len(slots) + 1, CLASSIFIERS + 2), np.float32)
         self._terms[1:, :CLASSIFIERS] = weights * rarity[:, None]
         self._terms[1:, CLASSIFIERS] = rarity * rarity
+        self._biases = np.pad(biases, (0, 2))
 
     def margins(self, features: Features) -> Floats:
         """Each classifier's log-odds, in the order of GENRES."""
-        rows = self._rows.take(np.concatenate(features) >> SLOT_SHIFT)
-        starts = [0, *accumulate(map(len, features[:-1]))]
-        sums = np.add.reduceat(self._terms.take(rows, axis=0), starts)
-        scales = (sums[:, CLASSIFIERS] + LENGTH_PRIOR) ** -0.5
-        margins: Floats = scales.dot(sums)[:CLASSIFIERS] + self.biases
-        return margins
+        margins = self._biases
+        for block in features:
+            terms = self._terms.take(self._rows.take(block >> SLOT_SHIFT), axis=0)
+            sums = _ones(len(block)).dot(terms)  # Several times faster than `sum`.
+            margins = margins + sums / sqrt(sums.item(CLASSIFIERS) + LENGTH_PRIOR)
+        return margins[:CLASSIFIERS]
 
     def route(self, features: Features) -> int:
         """The message's genre, as an index into GENRES."""
@@ -96,6 +97,10 @@ class Router:
         if version != feature_version:
             raise ValueError(f"the router has feature version {version}, not {feature_version}")
         return router
+
+
+def _ones(count: int) -> Floats:
+    return _ONES[:count] if count <= len(_ONES) else np.ones(count, np.float32)
 
 
 def _checksum(body: bytes | memoryview) -> bytes:

@@ -11,6 +11,7 @@ from genremilter.model.router import (
     GENRES,
     LENGTH_PRIOR,
     MOST_FEATURES,
+    SLOT_BITS,
     SLOT_SHIFT,
     Features,
     Floats,
@@ -24,57 +25,67 @@ Example = tuple[Features, int]
 Doubles = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
-_FEWEST_SIGHTINGS = 2
-_PENALTY = 0.05
-_ADAPTING_PENALTY = 0.3
-_STEPS = 50
+_FEWEST_SIGHTINGS = 1.5
+_MOST_NEW_FEATURES = 45_000  # Leaves a site room for its own, below MOST_FEATURES.
+_PENALTY = 0.03
+_ADAPTING_PENALTY = 0.1
+_STEPS = 60
 _STEPS_REMEMBERED = 8
 _HALVINGS = 20
 
 # A classifier that was fitted to one genre against six says no to most unfamiliar mail. This much
-# is added to its log-odds, so that `none` is left for mail that resembles nothing.
-_LENIENCE = 2.0
+# is added to its log-odds, so that `none` is left for mail that resembles no genre.
+_LENIENCE = 2.5
 
 
-def train_router(examples: Sequence[Example], start: Router | None = None) -> Router:
-    """Fit the classifiers. With `start`, weights are held near its own instead of near zero, so
-    what the examples do not contradict is kept.
+def train_router(
+    examples: Sequence[Example],
+    importance: Sequence[float] | None = None,
+    start: Router | None = None,
+) -> Router:
+    """Fit the classifiers. An example counts as `importance` messages, by default as one.
 
-    Raises ValueError if there are neither examples nor a start.
+    With `start`, weights are held near its own instead of near zero, so whatever the examples do
+    not contradict is kept. Raises ValueError if there are neither examples nor a start.
     """
     if not examples:
         if start is None:
             raise ValueError("a router needs labelled messages to train on")
         return start
-    blocks = [block >> SLOT_SHIFT for features, _ in examples for block in features]
-    slots, rarity, held = _vocabulary(blocks, len(examples), start)
-    matrix = _Matrix(blocks, [len(features) for features, _ in examples], slots, rarity)
-    targets = np.arange(CLASSIFIERS)[:, None] == [genre for _, genre in examples]
+    counts = np.ones(len(examples)) if importance is None else np.array(importance, np.float64)
+    messages = [[block >> SLOT_SHIFT for block in features] for features, _ in examples]
+    slots, rarity, weights = _vocabulary(messages, counts, start)
+    matrix = _Matrix(messages, slots, rarity)
+    genres = np.array([genre for _, genre in examples])
 
     biases = np.zeros(CLASSIFIERS) if start is None else start.biases - _LENIENCE
-    weights = held.astype(np.float64)
-    for genre, target in enumerate(targets):
+    for genre in range(CLASSIFIERS):
         offsets = matrix.times(weights[matrix.used, genre]) + biases[genre]
-        change = _fit(matrix, offsets, target, adapting=start is not None)
+        change = _fit(matrix, offsets, genres == genre, counts, adapting=start is not None)
         weights[matrix.used, genre] += change[:-1]
         biases[genre] += change[-1] + _LENIENCE
     return Router(slots, rarity, weights.astype(np.float32), biases.astype(np.float32))
 
 
 def _vocabulary(
-    blocks: Sequence[Hashes], messages: int, start: Router | None
-) -> tuple[Hashes, Floats, Floats]:
-    """The slots, rarities and weights of `start`, then those of the examples' new features."""
-    slots, sightings = np.unique(np.concatenate(blocks), return_counts=True)
-    known = slots[:0] if start is None else start.slots
-    new = np.flatnonzero((sightings >= _FEWEST_SIGHTINGS) & ~np.isin(slots, known))
-    new = new[np.argsort(-sightings[new], kind="stable")][: MOST_FEATURES - len(known)]
-    rarity = np.log1p(messages / sightings[new]).astype(np.float32)
-    weights = np.zeros((len(new), CLASSIFIERS), np.float32)
+    messages: Sequence[Features], counts: Doubles, start: Router | None
+) -> tuple[Hashes, Floats, Doubles]:
+    """The slots, rarities and weights of `start`, then those of the messages' new features."""
+    sightings = np.zeros(2**SLOT_BITS)
+    for blocks, count in zip(messages, counts, strict=True):
+        sightings[np.concatenate(blocks)] += count  # Once, however often a slot recurs.
+    room = _MOST_NEW_FEATURES
+    if start is not None:
+        sightings[start.slots] = 0
+        room = min(room, MOST_FEATURES - len(start.slots))
+    slots = np.flatnonzero(sightings >= _FEWEST_SIGHTINGS).astype(np.uint32)
+    slots = slots[np.argsort(-sightings[slots], kind="stable")][:room]
+    rarity = np.log1p(counts.sum() / sightings[slots]).astype(np.float32)
+    weights = np.zeros((len(slots), CLASSIFIERS))
     if start is None:
-        return slots[new], rarity, weights
+        return slots, rarity, weights
     return (
-        np.concatenate([known, slots[new]]),
+        np.concatenate([start.slots, slots]),
         np.concatenate([start.rarity, rarity]),
         np.concatenate([start.weights, weights]),
     )
@@ -83,18 +94,17 @@ def _vocabulary(
 class _Matrix:
     """The examples' feature values, sparse: a row for each example, a column for each of `used`."""
 
-    def __init__(
-        self, blocks: Sequence[Hashes], block_counts: Sequence[int], slots: Hashes, rarity: Floats
-    ) -> None:
-        places = np.full(2**32 >> int(SLOT_SHIFT), -1, np.int32)
+    def __init__(self, messages: Sequence[Features], slots: Hashes, rarity: Floats) -> None:
+        blocks = [block for message in messages for block in message]
+        places = np.full(2**SLOT_BITS, -1, np.int32)
         places[slots] = np.arange(len(slots))
         found = places[np.concatenate(blocks)]
         block = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[found >= 0]
         self.used, self._columns = np.unique(found[found >= 0], return_inverse=True)
         values = rarity[self.used][self._columns]
         self._values = values / np.sqrt(np.bincount(block, values**2) + LENGTH_PRIOR)[block]
-        self._height = len(block_counts)
-        self._rows = np.repeat(np.arange(self._height), block_counts)[block]
+        self._height = len(messages)
+        self._rows = np.repeat(np.arange(self._height), list(map(len, messages)))[block]
 
     def times(self, weights: Doubles) -> Doubles:
         products = self._values * weights.take(self._columns)
@@ -105,16 +115,18 @@ class _Matrix:
         return np.bincount(self._columns, products, len(self.used)).astype(np.float64)
 
 
-def _fit(matrix: _Matrix, offsets: Doubles, target: NDArray[np.bool], adapting: bool) -> Doubles:
+def _fit(
+    matrix: _Matrix, offsets: Doubles, target: NDArray[np.bool], counts: Doubles, adapting: bool
+) -> Doubles:
     """The change of weights, then of the bias, that minimises one classifier's penalised loss."""
     penalty = _ADAPTING_PENALTY if adapting else _PENALTY
 
     def loss(change: Doubles) -> tuple[float, Doubles]:
         margins = offsets + matrix.times(change[:-1]) + change[-1]
-        errors = (1 + np.tanh(margins / 2)) / 2 - target
+        errors = counts * ((1 + np.tanh(margins / 2)) / 2 - target)
         # A site's few labels say little of how common a genre is, so they leave the bias alone.
         gradient = np.append(matrix.transposed_times(errors), 0 if adapting else errors.sum())
-        value = np.logaddexp(0, np.where(target, -margins, margins)).sum()
+        value = counts @ np.logaddexp(0, np.where(target, -margins, margins))
         return value + penalty / 2 * (change @ change), gradient + penalty * change
 
     return _minimise(loss, np.zeros(len(matrix.used) + 1))
