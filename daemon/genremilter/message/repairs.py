@@ -20,13 +20,16 @@ _UNSEEN_IN_WORD = re.compile(
 )
 
 # Cyrillic, Greek, Armenian and small-capital letters that are drawn like the Latin ones below.
-_LOOK_ALIKES = dict(
-    zip(
-        "аеорсухіјѕԁԛԝһӏкАВЕКМНОРСТУХІЈЅ" "αεικνορυχϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧ" "օսոհց" "ɑɡᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ",
-        "aeopcyxijsdqwhlkABEKMHOPCTYXIJS" "aeikvopuxcABEZHIKMNOPTYX" "ounhg" "agabcdefghijklmnoprstuvwyz",
-        strict=True,
+_LOOK_ALIKES = {
+    drawn: latin
+    for alphabet in (
+        ("аеорсухіјѕԁԛԝһӏкАВЕКМНОРСТУХІЈЅ", "aeopcyxijsdqwhlkABEKMHOPCTYXIJS"),
+        ("αεικνορυχϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "aeikvopuxcABEZHIKMNOPTYX"),
+        ("օսոհց", "ounhg"),
+        ("ɑɡᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ", "agabcdefghijklmnoprstuvwyz"),
     )
-)  # fmt: skip
+    for drawn, latin in zip(*alphabet, strict=True)
+}
 _OTHER_ALPHABETS = "\u0370-\u052f\u0531-\u0586"
 _STYLED = (
     "\u0251-\u02a0\u0332-\u0338\u1d00-\u1d22\u2102-\u2134\u24b6-\u24e9\ua730\ua731\uff10-\uff19"

@@ -1,0 +1,45 @@
+# `make run` and `make test` install what they need, on Debian and its relatives.
+PYTHON ?= python3
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+TEST_PACKAGES := git postfix
+
+# --no-remove: never take out the machine's own mail server to make room for the tests' one.
+define install_packages
+	@missing=$$(for package in $(1); do \
+	    dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; \
+	done); \
+	if [ -n "$$missing" ]; then \
+	    case "$$missing" in *postfix*) \
+	        echo 'postfix postfix/main_mailer_type select No configuration' | $(SUDO) debconf-set-selections;; \
+	    esac; \
+	    $(SUDO) apt-get update -qq && \
+	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-remove --no-install-recommends $$missing; \
+	fi
+endef
+
+.PHONY: run test lint
+
+run: .venv/installed
+	exec .venv/bin/genremilter serve $(ARGS)
+
+# Postfix starts only as root.
+test: .venv/installed-dev
+	$(call install_packages,$(TEST_PACKAGES))
+	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider $(ARGS)
+
+lint: .venv/installed-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+.venv/bin/pip:
+	$(call install_packages,$(shell $(PYTHON) -c 'import ensurepip' 2>/dev/null || echo python3-venv))
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

@@ -1,0 +1,3 @@
+from genremilter.cli.main import main
+
+main()

@@ -1,0 +1,73 @@
+"""Parse the command line and run one command. Only that command's module is imported."""
+
+import argparse
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from genremilter.errors import Problem
+from genremilter.settings import load_settings
+
+COMMANDS = {
+    "serve": "run the daemon that filters an MTA's mail",
+    "train": "learn from mail whose class an administrator vouches for",
+    "classify": "score messages",
+    "inspect": "show a message as the filter reads it",
+    "report": "learn from a user's word on messages",
+    "replay": "score and then learn a corpus, offline, and measure the result",
+}
+_SETTING_FLAGS = ("state_dir", "store", "milter", "http", "workers")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Slow to import.
+
+        print(f"genremilter {version('genremilter')}")
+        parser.exit()
+
+
+def _add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    # They may stand before or after the command, so neither parser may supply a default.
+    common = parser.add_argument_group("state and settings", argument_default=argparse.SUPPRESS)
+    common.add_argument("--config", type=Path, metavar="FILE", help="the settings, in TOML")
+    common.add_argument("--state-dir", metavar="DIR", help="where the model and the store live")
+    common.add_argument("--store", metavar="URL", help="the database of scans and evidence")
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("genremilter", description="A spam filter for mail servers.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    _add_common_arguments(parser)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        if name in words:
+            module = import_module(f"genremilter.cli.{name}")
+            module.add_arguments(command)
+            _add_common_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(words)
+
+
+def main() -> None:
+    # Our arrays are too small for threads, which would only slow the start and make forks unsafe.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        arguments = _parse(sys.argv[1:])
+        flags = {name: getattr(arguments, name, None) for name in _SETTING_FLAGS}
+        arguments.run(arguments, load_settings(getattr(arguments, "config", None), **flags))
+        sys.stdout.flush()
+    except Problem as problem:
+        sys.exit(f"genremilter: {problem}")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"genremilter: {where}{error.strerror or error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,35 @@
+"""`genremilter train`"""
+
+from argparse import ArgumentParser, Namespace
+from itertools import chain, repeat
+from pathlib import Path
+
+from genremilter.cli.inputs import INDEX_HELP, PATH_HELP, messages_in
+from genremilter.cli.teaching import teach
+from genremilter.errors import Problem
+from genremilter.message.mailboxes import Stored, read_file
+from genremilter.replay.index import read_index
+from genremilter.settings import Settings
+from genremilter.store.records import ADMIN
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--index", type=Path, help=INDEX_HELP)
+    for flag in ("--spam", "--ham"):
+        parser.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar="PATH", help=PATH_HELP
+        )
+
+
+def run(arguments: Namespace, settings: Settings) -> None:
+    if not (arguments.index or arguments.spam or arguments.ham):
+        raise Problem("train needs --spam, --ham or --index")
+    if [*arguments.spam, *arguments.ham].count("-") > 1:
+        raise Problem("standard input can be read only once")
+    entries = read_index(arguments.index) if arguments.index else []
+    messages = chain(
+        ((entry.spam, Stored(entry.name, read_file(entry.path))) for entry in entries),
+        zip(repeat(True), messages_in(arguments.spam)),
+        zip(repeat(False), messages_in(arguments.ham)),
+    )
+    teach(messages, ADMIN, settings)

@@ -1,0 +1,56 @@
+"""Hold the store to its retention time and its size cap, without changing the model."""
+
+import time
+
+from genremilter.feedback.history import History
+from genremilter.settings import Settings
+from genremilter.store import blobs, log, retention
+from genremilter.store.database import Database
+from genremilter.store.scans import drop_scans
+
+_DAY = 24 * 60 * 60
+_SCANS_AT_ONCE = 500
+# Moving the base rewrites all of it, so take along the evidence that would expire next.
+_RETENTION_SLACK = 0.03
+
+
+def keep_store_small(settings: Settings, database: Database) -> None:
+    now, kept_for = time.time(), settings.retention_days * _DAY
+    while _drop_scans(database, before=now - kept_for):
+        pass
+    with database.reading() as connection:
+        expired = retention.last_position_before(connection, now - kept_for)
+        through = retention.last_position_before(
+            connection, now - kept_for * (1 - _RETENTION_SLACK)
+        )
+    if expired:
+        _move_base(settings, database, through)
+
+    per_class = retention.SAMPLES_PER_CLASS
+    while per_class and database.used_bytes() > settings.store_megabytes * 1e6:
+        if _drop_scans(database, before=now):
+            continue
+        with database.reading() as connection:
+            through = retention.middle_position(connection)
+        if through:
+            _move_base(settings, database, through)
+        else:
+            per_class //= 2
+            with database.writing() as connection:
+                retention.trim_sample(connection, per_class)
+    database.release_free_space()
+
+
+def _drop_scans(database: Database, before: float) -> int:
+    with database.writing() as connection:
+        return drop_scans(connection, before, _SCANS_AT_ONCE)
+
+
+def _move_base(settings: Settings, database: Database, through: int) -> None:
+    with database.reading() as connection:
+        history = History(connection, settings)
+        base = history.packed_base(through)
+    with database.writing() as connection:
+        if log.read_head(connection).history == history.head.history:  # Or else try next time.
+            blobs.write_blob(connection, blobs.BASE, base)
+            retention.retire(connection, history.head, through)

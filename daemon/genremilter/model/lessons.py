@@ -1,0 +1,49 @@
+"""What every learning method takes and gives."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Slots = NDArray[np.uint32]
+"""The binary features that are present, as indexes into a table of weights."""
+
+
+class Example(NamedTuple):
+    genre: int
+    slots: Mapping[str, Slots]
+
+
+class Context(StrEnum):
+    """How a message's class came to be observed, which decides how far to believe it."""
+
+    ADMIN = "admin"
+    LABEL = "label"
+    """A user was asked, or volunteered."""
+    INBOX = "inbox"
+    """We filed it there, and the user moved it out or left it."""
+    JUNK = "junk"
+
+
+class Observation(NamedTuple):
+    context: Context
+    spam: bool
+    """The label, or whether the message ended up in Junk."""
+    correction: bool = False
+    """The same person said the opposite before, and that was learned."""
+
+    @property
+    def silent(self) -> bool:
+        return self.context is (Context.JUNK if self.spam else Context.INBOX)
+
+
+class Method(Protocol):
+    def score(self, example: Example) -> float:
+        """The log-odds of spam."""
+
+    def learn(self, example: Example, observation: Observation) -> None: ...
+
+    def unready(self) -> str:
+        """Why nothing may be flagged yet, or nothing."""

@@ -1,0 +1,87 @@
+"""How likely each observation is under each true class, counted up online (Dawid and Skene).
+
+A user is wrong at a rate that depends on the genre and the class: the noise. In a folder they
+also look at only some share of the mail: the attention, which all genres share. They move a
+message when they look at it and disagree with where it is.
+"""
+
+from math import log
+
+import numpy as np
+
+from genremilter.model.arrays import Arrays
+from genremilter.model.lessons import Context, Observation
+from genremilter.model.router import GENRES
+
+CONTEXTS = (Context.LABEL, Context.INBOX, Context.JUNK)
+LABEL, INBOX, JUNK = range(len(CONTEXTS))
+HAM, SPAM = 0, 1
+
+ADMIN_NOISE = 0.001
+
+# Each prior is a rate and the number of observations that it is worth. Assuming too little noise
+# misses most spam, while assuming too much is mild, so the prior leans high.
+_NOISE_PRIOR, _NOISE_PRIOR_WEIGHT = 0.12, 15
+_ATTENTION_PRIOR, _ATTENTION_PRIOR_WEIGHT = 0.65, 10
+_POOLED_WEIGHT = 60  # A genre starts from the rate of all genres together.
+# Beyond these, a model that is wrong about everything could blame the users and never recover.
+_MOST_POOLED_NOISE, _MOST_NOISE, _MOST_ATTENTION = 0.3, 0.4, 0.95
+
+Cell = list[list[float]]
+"""Counts for one true class, by context and then by the class that was observed."""
+
+
+class NoiseTables:
+    def __init__(self, arrays: Arrays, by_genre: bool = True) -> None:
+        self._by_genre = by_genre
+        self.counts = arrays.claim("noise by genre", (len(GENRES), 2, len(CONTEXTS), 2), np.float64)
+        self._pooled = arrays.claim("noise pooled", (2, len(CONTEXTS), 2), np.float64)
+
+    def log_likelihood_ratio(self, genre: int, observation: Observation) -> float:
+        """ln P(observation | spam) - ln P(observation | ham)."""
+        if observation.context is Context.ADMIN:
+            return log(1 / ADMIN_NOISE - 1) * (1 if observation.spam else -1)
+        pooled, own = self._pooled.tolist(), self.counts[genre].tolist()
+        # Misfiled mail shows the attention: nearly all of it that is looked at gets moved.
+        attention = (1.0, _attention(pooled[SPAM], SPAM), _attention(pooled[HAM], HAM))
+        context = CONTEXTS.index(observation.context)
+        likelihoods = []
+        for true in (HAM, SPAM):
+            noise = _noise(pooled[true], true, attention, _NOISE_PRIOR, _NOISE_PRIOR_WEIGHT)
+            noise = min(noise, _MOST_POOLED_NOISE)
+            if self._by_genre:
+                noise = min(_noise(own[true], true, attention, noise, _POOLED_WEIGHT), _MOST_NOISE)
+            said = observation.spam != observation.silent  # What a move would have said.
+            spoken = attention[context] * (1 - noise if said == true else noise)
+            likelihoods.append(1 - spoken if observation.silent else spoken)
+        return log(likelihoods[SPAM] / likelihoods[HAM])
+
+    def count(self, genre: int, observation: Observation, spam_probability: float) -> None:
+        if observation.context is Context.ADMIN:
+            return
+        context, observed = CONTEXTS.index(observation.context), int(observation.spam)
+        for true, share in ((HAM, 1 - spam_probability), (SPAM, spam_probability)):
+            self.counts[genre, true, context, observed] += share
+            self._pooled[true, context, observed] += share
+
+
+def right_folder(true: int) -> int:
+    return JUNK if true == SPAM else INBOX
+
+
+def _attention(cell: Cell, true: int) -> float:
+    labels, misfiled = cell[LABEL], cell[right_folder(1 - true)]
+    noise = (_NOISE_PRIOR * _NOISE_PRIOR_WEIGHT + labels[1 - true]) / (
+        _NOISE_PRIOR_WEIGHT + sum(labels)
+    )
+    looked = _ATTENTION_PRIOR * _ATTENTION_PRIOR_WEIGHT + misfiled[true] / (1 - noise)
+    return min(looked / (_ATTENTION_PRIOR_WEIGHT + sum(misfiled)), _MOST_ATTENTION)
+
+
+def _noise(
+    cell: Cell, true: int, attention: tuple[float, ...], prior: float, weight: float
+) -> float:
+    folder = right_folder(true)
+    wrong = cell[LABEL][1 - true] + cell[folder][1 - true]
+    judged = sum(cell[LABEL]) + attention[folder] * sum(cell[folder])
+    return (prior * weight + wrong) / (weight + judged)

@@ -1,0 +1,1 @@
+"""Run a corpus through a fresh model offline: score each message, then learn from it."""

@@ -1,0 +1,1 @@
+"""The daemon: a supervisor, scoring workers, one learner and a monitor."""

@@ -1,0 +1,62 @@
+"""Counters in memory that all the daemon's processes share. Each writes only its own row."""
+
+import mmap
+import time
+from bisect import bisect_left
+from collections.abc import Hashable
+
+from genremilter.model.decision import Action
+from genremilter.model.router import GENRES
+
+SKIPS = ("authenticated", "internal")
+FAILURES = ("error", "deadline")
+EVENTS = ("scans_dropped", "log_lines_dropped", "protocol_errors", "learner_errors", "restarts")
+LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, float("inf"))
+
+_NAMES: tuple[Hashable, ...] = (
+    *((action, genre) for action in Action for genre in GENRES),
+    *SKIPS,
+    *FAILURES,
+    *EVENTS,
+    *LATENCY_BOUNDS,
+    "seconds",
+    "heartbeat",
+)
+_COLUMNS = {name: column for column, name in enumerate(_NAMES)}
+
+
+class Row:
+    def __init__(self, values: "memoryview[float]") -> None:
+        self._values = values
+
+    def __getitem__(self, name: Hashable) -> float:
+        return self._values[_COLUMNS[name]]
+
+    def add(self, name: Hashable, amount: float = 1) -> None:
+        self._values[_COLUMNS[name]] += amount
+
+    def add_latency(self, seconds: float) -> None:
+        self.add(LATENCY_BOUNDS[bisect_left(LATENCY_BOUNDS, seconds)])
+        self.add("seconds", seconds)
+
+    def beat(self) -> None:
+        self._values[_COLUMNS["heartbeat"]] = time.monotonic()
+
+    def quiet_for(self) -> float:
+        return time.monotonic() - self["heartbeat"] if self["heartbeat"] else float("inf")
+
+    def stop_beating(self) -> None:
+        self._values[_COLUMNS["heartbeat"]] = 0
+
+
+class Counters:
+    """Create before forking. A row outlives its process, so a restart resets no count."""
+
+    def __init__(self, workers: int) -> None:
+        width, count = len(_NAMES), workers + 3
+        values = memoryview(mmap.mmap(-1, 8 * width * count)).cast("d")
+        self._rows = [Row(values[row * width : (row + 1) * width]) for row in range(count)]
+        self.supervisor, self.learner, self.monitor, *self.workers = self._rows
+
+    def total(self, name: Hashable) -> float:
+        return sum(row[name] for row in self._rows)

@@ -1,0 +1,48 @@
+"""Open the daemon's sockets, or raise a Problem that names the setting."""
+
+import errno
+import socket
+import time
+from pathlib import Path
+
+from genremilter.errors import Problem
+from genremilter.settings import SocketAddress
+
+# The workers of a supervisor that was just killed hold its sockets for a moment longer.
+_PATIENCE_SECONDS = 3
+
+
+def listen(setting: str, address: SocketAddress) -> socket.socket:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return _listen_unix(address) if isinstance(address, Path) else _listen_tcp(*address)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                where = address if isinstance(address, Path) else "{}:{}".format(*address)
+                raise Problem(
+                    f"{setting}: cannot listen on {where}: {error.strerror or error}"
+                ) from error
+            time.sleep(0.1)
+
+
+def describe(listener: socket.socket) -> str:
+    """The address as a setting spells it, with the port that the system chose for port 0."""
+    name = listener.getsockname()
+    if listener.family == socket.AF_UNIX:
+        return f"unix:{name}"
+    return f"inet:[{name[0]}]:{name[1]}" if ":" in name[0] else f"inet:{name[0]}:{name[1]}"
+
+
+def _listen_tcp(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+
+
+def _listen_unix(path: Path) -> socket.socket:
+    with socket.socket(socket.AF_UNIX) as probe:
+        if path.is_socket() and probe.connect_ex(str(path)) == errno.ECONNREFUSED:
+            path.unlink()
+    listener = socket.create_server(str(path), family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
+    path.chmod(0o666)  # As with Postfix's own sockets, the folder decides who may connect.
+    return listener

@@ -1,0 +1,133 @@
+"""Rule on each message that arrives. Whatever goes wrong, the ruling is to deliver it."""
+
+import re
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgpack
+
+from genremilter.errors import Problem
+from genremilter.features.envelope import Envelope
+from genremilter.features.regions import FEATURE_VERSION, extract_regions
+from genremilter.message.headers import split_header
+from genremilter.message.reading import read_message
+from genremilter.model.decision import Action
+from genremilter.scoring import CurrentModel, Verdict
+from genremilter.server.counters import Row
+from genremilter.server.origin import behind_relays, is_within
+from genremilter.server.session import FLAG_FIELD, ID_FIELD, STATUS_FIELD, Arrival, Ruling
+from genremilter.settings import Settings
+from genremilter.store.records import Scan, new_scan_id, pack_regions
+
+_NOT_IN_QUEUE_ID = re.compile(r"[^\w.-]", re.ASCII)
+
+
+class _Deadline(BaseException):
+    """Not an Exception, so that no handler on the way mistakes it for its own."""
+
+
+def _raise_deadline(_signal: int, _frame: object) -> None:
+    raise _Deadline
+
+
+class Screener:
+    """Takes over SIGALRM, so it belongs to a process's main thread."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        counters: Row,
+        log: Callable[[str], None],
+        record: Callable[[Scan], None],
+    ) -> None:
+        self._settings = settings
+        self._counters = counters
+        self._log = log
+        self._record = record
+        self._model = CurrentModel(settings.state_dir)
+        with suppress(Problem, OSError):  # Each message will report it.
+            self._model.get()
+        signal.signal(signal.SIGALRM, _raise_deadline)
+
+    def __call__(self, arrival: Arrival) -> Ruling:
+        started = time.perf_counter()
+        try:
+            signal.setitimer(signal.ITIMER_REAL, self._settings.deadline_seconds)
+            try:
+                ruling, account, scan = self._rule(arrival)
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            if scan:
+                self._counters.add((ruling.action, scan.genre))
+                self._record(scan)
+        except _Deadline:
+            self._counters.add("deadline")
+            ruling, account = Ruling(), "verdict=unscored reason=deadline"
+        except Exception as error:
+            self._counters.add("error")
+            ruling, account = Ruling(), f"verdict=unscored reason=error cause={_cause(error)!a}"
+        self._counters.add_latency(time.perf_counter() - started)
+        self._log(f"queue={_NOT_IN_QUEUE_ID.sub('?', arrival.queue_id) or '-'} {account}")
+        return ruling
+
+    def _rule(self, arrival: Arrival) -> tuple[Ruling, str, Scan | None]:
+        settings = self._settings
+        envelope = self._outside_envelope(arrival)
+        if arrival.authenticated or is_within(envelope.client, settings.internal_networks):
+            reason = "authenticated" if arrival.authenticated else "internal"
+            self._counters.add(reason)
+            return Ruling(), f"verdict=skipped reason={reason} client={_client(envelope)}", None
+
+        message = read_message(arrival.raw)
+        regions = extract_regions(message, envelope, settings.authserv_ids)
+        verdict, member_scores = self._model.get().judge(regions, settings.policy)
+        scan = Scan(
+            id=new_scan_id(),
+            time=time.time(),
+            queue_id=arrival.queue_id,
+            fingerprint=message.digest(),
+            recipients="\n".join(envelope.recipients),
+            genre=verdict.genre,
+            score=verdict.score,
+            action=verdict.action,
+            member_scores=msgpack.packb(member_scores),
+            feature_version=FEATURE_VERSION,
+            regions=pack_regions(regions),
+        )
+        account = (
+            f"verdict={verdict.label} action={verdict.action} score={verdict.score:.2f} "
+            f"genre={verdict.genre} client={_client(envelope)} id={scan.id}"
+        )
+        if verdict.unready:
+            account += f" reason={verdict.unready!a}"
+        return Ruling(verdict.action, self._fields(verdict, scan.id)), account, scan
+
+    def _outside_envelope(self, arrival: Arrival) -> Envelope:
+        if not is_within(arrival.envelope.client, self._settings.relays):
+            return arrival.envelope
+        fields, _ = split_header(arrival.raw, 0, len(arrival.raw), set())
+        return behind_relays(arrival.envelope, fields.get(b"received", []), self._settings.relays)
+
+    def _fields(self, verdict: Verdict, scan_id: str) -> tuple[tuple[str, str], ...]:
+        answer = "No" if verdict.action is Action.PASS else "Yes"
+        required = self._settings.policy.threshold
+        status = (
+            f"{answer}, score={verdict.score:.3f} required={required:.3f} genre={verdict.genre}"
+        )
+        return (FLAG_FIELD, answer.upper()), (STATUS_FIELD, status), (ID_FIELD, scan_id)
+
+
+def _client(envelope: Envelope) -> str:
+    return str(envelope.client or "unknown").partition("%")[0]
+
+
+def _cause(error: Exception) -> str:
+    """Where it went wrong. An unforeseen error's own text may quote the mail, so it is left out."""
+    if isinstance(error, Problem | OSError):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"

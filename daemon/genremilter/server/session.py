@@ -1,0 +1,92 @@
+"""One MTA connection, whatever the engine: it gathers each message and has it screened."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from genremilter.features.envelope import Envelope, IPAddress
+from genremilter.message import limits
+from genremilter.model.decision import Action
+from genremilter.server.origin import parse_client
+
+FLAG_FIELD, STATUS_FIELD, ID_FIELD = "X-Spam-Flag", "X-Spam-Status", "X-Genremilter-Id"
+
+_OUR_FIELDS = {name.lower().encode(): name for name in (FLAG_FIELD, STATUS_FIELD, ID_FIELD)}
+_LONGEST_WORD = 320
+_MOST_RECIPIENTS = 1000
+
+
+class Arrival(NamedTuple):
+    queue_id: str
+    envelope: Envelope
+    authenticated: bool
+    raw: bytes
+
+
+class Ruling(NamedTuple):
+    action: Action = Action.PASS
+    fields: tuple[tuple[str, str], ...] = ()
+
+
+Screen = Callable[[Arrival], Ruling]
+
+
+def _word(data: bytes) -> str:
+    return data[:_LONGEST_WORD].decode(errors="replace")
+
+
+class Session:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._client: IPAddress | None = None
+        self._helo = ""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the message in hand."""
+        self.in_message = False
+        self.queue_id = b""
+        self.authenticated = False
+        self._sender = ""
+        self._recipients: list[str] = []
+        self._header: list[bytes] = []
+        self._body: list[bytes] = []
+        self._header_room = limits.HEADER_BYTES
+        self._body_room = limits.MESSAGE_BYTES
+        self._forged: list[str] = []
+
+    def connect(self, address: bytes) -> None:
+        self._client, self._helo = parse_client(_word(address)), ""
+
+    def helo(self, name: bytes) -> None:
+        self._helo = _word(name)
+
+    def mail(self, sender: bytes) -> None:
+        self.in_message = True
+        self._sender = _word(sender).strip("<>")
+
+    def recipient(self, address: bytes) -> None:
+        if len(self._recipients) < _MOST_RECIPIENTS:
+            self._recipients.append(_word(address).strip("<>"))
+
+    def header(self, name: bytes, value: bytes) -> None:
+        if ours := _OUR_FIELDS.get(name.lower().rstrip()):
+            self._forged.append(ours)
+        elif self._header_room >= 0:  # One field too many is kept, so that the excess shows.
+            line = b"%b: %b\n" % (name, value[: limits.HEADER_BYTES])
+            self._header.append(line)
+            self._header_room -= len(line)
+
+    def body(self, chunk: bytes) -> None:
+        if self._body_room >= 0:
+            self._body.append(chunk)
+            self._body_room -= len(chunk) - chunk.count(b"\r")
+
+    def end(self) -> tuple[Counter[str], Ruling]:
+        """How many copies of each of our fields came with the message, and what to do with it."""
+        envelope = Envelope(self._client, self._helo, self._sender, tuple(self._recipients))
+        raw = b"".join([*self._header, b"\n", *self._body])
+        arrival = Arrival(_word(self.queue_id), envelope, self.authenticated, raw)
+        forged = Counter(self._forged)
+        self.reset()
+        return forged, self._screen(arrival)

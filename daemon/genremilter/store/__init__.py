@@ -1,0 +1,1 @@
+"""Scans, the evidence log and snapshots. Only `files` and `snapshots` are cheap to import."""

@@ -1,0 +1,80 @@
+"""What the store keeps. Regions travel packed, because most are stored and never read."""
+
+import secrets
+import time
+from typing import NamedTuple
+
+import msgpack
+
+from genremilter.features.regions import Regions
+from genremilter.model.lessons import Context, Observation
+
+ADMIN = ""
+"""The user to whom an administrator's evidence belongs."""
+
+KEPT_MESSAGE_BYTES = 128 * 1024
+
+
+def pack_regions(regions: Regions) -> bytes:
+    packed: bytes = msgpack.packb(regions)
+    return packed
+
+
+def unpack_regions(packed: bytes) -> Regions:
+    regions: Regions = msgpack.unpackb(packed)
+    return regions
+
+
+def new_scan_id() -> str:
+    """80 random bits after the time, so that new ids fall together in the store's index."""
+    return f"{int(time.time()):09x}{secrets.token_hex(10)}"
+
+
+class Scan(NamedTuple):
+    id: str
+    time: float
+    queue_id: str
+    fingerprint: bytes
+    recipients: str
+    """One address a line."""
+    genre: str
+    score: float
+    action: str
+    member_scores: bytes
+    """A msgpack map from each member's name to its score."""
+    feature_version: int
+    regions: bytes
+
+
+class Evidence(NamedTuple):
+    """One person's word on one message. It carries enough to be learned without its scan."""
+
+    time: float
+    digest: bytes
+    user: str
+    source: str
+    kind: str
+    genre: str
+    context: str
+    spam: bool
+    scan_id: str | None
+    feature_version: int
+    regions: bytes
+    message: bytes
+
+
+class Logged(NamedTuple):
+    """As much of a piece of evidence as learning needs."""
+
+    position: int
+    context: str
+    spam: bool
+    replaces: int | None
+    feature_version: int
+    regions: bytes
+    message: bytes | None
+    """Only if the regions are of another feature version."""
+
+    @property
+    def observation(self) -> Observation:
+        return Observation(Context(self.context), self.spam, self.replaces is not None)
