@@ -98,13 +98,11 @@ def split(mails: Sequence[Mail]) -> list[Place]:
         for group, mail in zip(groups, mails, strict=True)
         if "in-reply-to" in mail.regions and _LIST_FIELDS.isdisjoint(mail.regions)
     }
-    tested = {
-        group
-        for group, size in Counter(groups).items()
-        if size <= _LARGEST_TEST_GROUP
-        and crc32(mails[group].digest.encode()) / 2**32
-        < (_DIRECT_TEST_SHARE if group in direct else _TEST_SHARE)
-    }
+    tested = set()
+    for group, size in Counter(groups).items():
+        share = _DIRECT_TEST_SHARE if group in direct else _TEST_SHARE
+        if size <= _LARGEST_TEST_GROUP and crc32(mails[group].digest.encode()) < share * 2**32:
+            tested.add(group)
     return [
         Place("test" if group in tested else "training", group, campaign)
         for group, campaign in zip(groups, campaigns, strict=True)

@@ -8,51 +8,40 @@ import string
 from functools import cache
 from zlib import crc32
 
-import numpy as np
-
 from genremilter.features.hashing import Hashes
 from genremilter.features.regions import Regions
 
 ROUTED_REGIONS = ("subject", "text")
 
-_POSTING_FIELDS = ("list-post", "mailing-list", "x-mailing-list", "x-beenthere")
 _REPLY_PREFIXES = ("re:", "aw:")
-_BLANK_LENGTH = 20
-_LEAD_BYTES = 320
-_GRAM_BYTES = 4
+_BLANK_LENGTH = 10
+_LEAD_BYTES = 243
 _FOLDED = bytes.maketrans(
     (string.ascii_uppercase + string.digits).encode(), (string.ascii_lowercase + "0" * 10).encode()
 )
-_MULTIPLIER = np.uint32(2654435761)  # Knuth's: the high bits of the product mix all four bytes.
 
 
-def routing_features(regions: Regions, content: Hashes) -> tuple[Hashes, ...]:
-    """`content` is `hash_words(regions, ROUTED_REGIONS)`, which the spam model needs anyway."""
-    data = lead(regions)
-    grams: Hashes = np.ndarray(len(data) - _GRAM_BYTES + 1, "<u4", data, strides=(1,))
-    return _hash_facts(facts(regions)), grams * _MULTIPLIER, content
+def routing_features(regions: Regions, content: Hashes) -> tuple[bytes, bytes, bytes]:
+    """The 4-byte keys of the facts, the 4-grams and the words.
 
-
-def lead(regions: Regions) -> bytes:
-    """What a mail client lists: sender, subject and first words. Its 4-grams stand in for stems."""
-    get = regions.get
-    shown = (
-        f" {get('from-name', '')[:30]} <{get('from-local', '')[:20]}@ {get('subject', '')[:80]}"
-        f" {get('text', '')[:_LEAD_BYTES]}"
-    )
-    return shown.encode()[:_LEAD_BYTES].translate(_FOLDED)
+    `content` is `hash_words(regions, ROUTED_REGIONS)`, which the spam model needs anyway.
+    """
+    return _fact_keys(facts(regions)), _lead_grams(regions), content.tobytes()
 
 
 def facts(regions: Regions) -> tuple[str, ...]:
     """How the message was sent, in terms that have kept their meaning since the 1990s."""
-    if not regions.keys().isdisjoint(_POSTING_FIELDS):
+    if (
+        "list-post" in regions
+        or "mailing-list" in regions
+        or "x-mailing-list" in regions
+        or "x-beenthere" in regions
+    ):
         way = "posted"
     elif "list-id" in regions:
         way = "list-id"
-    elif "list-unsubscribe" in regions:
-        way = "unsubscribable"
     else:
-        way = "direct"
+        way = "unsubscribable" if "list-unsubscribe" in regions else "direct"
     subject = regions.get("subject", "")
     found = [way]
     if "in-reply-to" in regions or "references" in regions:
@@ -64,10 +53,24 @@ def facts(regions: Regions) -> tuple[str, ...]:
     if regions.get("auto-submitted", "no") != "no":
         found.append("auto-submitted")
     if len(regions.get("text", "")) < _BLANK_LENGTH:
-        found.append("blank")
+        found += ("blank",) if subject else ("blank", "blank+untitled")
     return tuple(found)
 
 
 @cache
-def _hash_facts(found: tuple[str, ...]) -> Hashes:
-    return np.array([crc32(fact.encode()) for fact in found], np.uint32)
+def _fact_keys(found: tuple[str, ...]) -> bytes:
+    return b"".join(crc32(fact.encode()).to_bytes(4, "little") for fact in found)
+
+
+def _lead_grams(regions: Regions) -> bytes:
+    """The lead is what a mail client lists: sender, subject and first words. Its 4-grams stand in
+    for stems, and its digits count by their shape."""
+    get = regions.get
+    shown = (
+        f" {get('from-name', '')[:30]} <{get('from-local', '')[:20]}@ {get('subject', '')[:80]}"
+        f" {get('text', '')[:_LEAD_BYTES]}   "
+    )
+    lead = shown.encode()[:_LEAD_BYTES].translate(_FOLDED)
+    # Four copies, each a byte further on and read four bytes at a time, hold every 4-gram.
+    size = (len(lead) - 3) // 4 * 4
+    return b"".join((lead[:size], lead[1 : size + 1], lead[2 : size + 2], lead[3 : size + 3]))

@@ -3,7 +3,6 @@
 The most confident positive classifier names the genre, and `none` applies when none is positive.
 """
 
-from collections.abc import Sequence
 from math import sqrt
 from zlib import crc32
 
@@ -15,65 +14,72 @@ GENRES = ("advertising", "listserv", "newsletter", "personal", "scam", "transact
 NONE = GENRES.index("none")
 CLASSIFIERS = len(GENRES) - 1
 
-Hashes = NDArray[np.uint32]
+Slots = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 
-Features = Sequence[Hashes]
-"""Blocks of hashes. Each is scaled on its own, so that a long text does not drown the header."""
+Features = tuple[bytes, bytes, bytes]
+"""The 4-byte keys of a message's facts, character n-grams and words, which training weighs apart.
+They are bytes because each numpy call costs more than its work on so few."""
 
-SLOT_BITS = 20
-SLOT_SHIFT = np.uint32(32 - SLOT_BITS)
+SLOT_COUNT = 371_027  # A prime far from any power of two, since an n-gram is its own key.
 MOST_FEATURES = 2**16 - 1
 
-# Added to a block's squared length, so that one or two known words do not pass for a whole text.
+# Added to a message's squared length, so that one or two known words do not pass for a whole text.
 LENGTH_PRIOR = 60.0
 
 _CHECKSUM_BYTES = 4
+_KEY = np.dtype("<u4")
+_MODULUS = np.array(SLOT_COUNT, np.uint32)
 _ONES = np.ones(4096, np.float32)
+
+
+def slots_of(keys: bytes) -> Slots:
+    return np.frombuffer(keys, _KEY) % _MODULUS
 
 
 class Router:
     """Knows the features in `slots`, and ignores all others.
 
-    A feature's value is its `rarity` divided by the length of its block. `weights` has a row for
-    each slot, and it and `biases` have a column for each classifier.
+    A feature's value is its `strength` divided by the length of the message's vector. Its
+    `support` is the sum of its squared values in training, which tells how firmly its weights are
+    known. `weights` has a row for each slot, and it and `biases` a column for each classifier.
     """
 
-    def __init__(self, slots: Hashes, rarity: Floats, weights: Floats, biases: Floats) -> None:
-        self.slots, self.rarity, self.weights, self.biases = slots, rarity, weights, biases
-        self._rows = np.zeros(2**SLOT_BITS, np.uint16)
+    def __init__(
+        self, slots: Slots, strength: Floats, support: Floats, weights: Floats, biases: Floats
+    ) -> None:
+        self.slots, self.strength, self.support = slots, strength, support
+        self.weights, self.biases = weights, biases
+        self._rows = np.zeros(SLOT_COUNT, np.uint16)
         self._rows[slots] = np.arange(1, len(slots) + 1, dtype=np.uint16)
-        # One sum over these rows gives a block's dot products and its squared length.
+        # One sum over these rows gives a message's dot products and its squared length.
         self._terms = np.zeros((len(slots) + 1, CLASSIFIERS + 2), np.float32)
-        self._terms[1:, :CLASSIFIERS] = weights * rarity[:, None]
-        self._terms[1:, CLASSIFIERS] = rarity * rarity
-        self._biases = np.pad(biases, (0, 2))
+        np.multiply(weights, strength[:, None], out=self._terms[1:, :CLASSIFIERS])
+        self._terms[1:, CLASSIFIERS] = strength * strength
+        self._biases: list[float] = biases.tolist()
 
-    def margins(self, features: Features) -> Floats:
+    def margins(self, features: Features) -> list[float]:
         """Each classifier's log-odds, in the order of GENRES."""
-        margins = self._biases
-        for block in features:
-            terms = self._terms.take(self._rows.take(block >> SLOT_SHIFT), axis=0)
-            sums = _ones(len(block)).dot(terms)  # Several times faster than `sum`.
-            margins = margins + sums / sqrt(sums.item(CLASSIFIERS) + LENGTH_PRIOR)
-        return margins[:CLASSIFIERS]
+        rows = self._rows.take(slots_of(b"".join(features)))
+        # A product with ones is several times faster than `sum`, and floats than tiny arrays.
+        sums = _ones(len(rows)).dot(self._terms.take(rows, 0)).tolist()
+        length = sqrt(sums[CLASSIFIERS] + LENGTH_PRIOR)
+        return [bias + total / length for bias, total in zip(self._biases, sums, strict=False)]
 
     def route(self, features: Features) -> int:
         """The message's genre, as an index into GENRES."""
         margins = self.margins(features)
-        best = int(margins.argmax())
-        return best if margins[best] > 0 else NONE
+        best = max(margins)
+        return margins.index(best) if best > 0 else NONE
 
     def uncertainty(self, features: Features) -> float:
         """1 when two genres tie, `none` included, and towards 0 as one pulls ahead."""
-        second, best = sorted([0.0, *self.margins(features).tolist()])[-2:]
-        return float(1 / (1 + best - second))
+        second, best = sorted([0.0, *self.margins(features)])[-2:]
+        return 1 / (1 + best - second)
 
     def to_bytes(self, feature_version: int) -> bytes:
-        arrays = [
-            self.slots.astype("<u4"),
-            *(array.astype("<f4") for array in (self.rarity, self.weights, self.biases)),
-        ]
+        floats = (self.strength, self.support, self.weights, self.biases)
+        arrays = [self.slots.astype("<u4"), *(array.astype("<f4") for array in floats)]
         body: bytes = msgpack.packb([feature_version, *(array.tobytes() for array in arrays)])
         return _checksum(body) + body
 
@@ -85,11 +91,12 @@ class Router:
             raise ValueError("the router is damaged: its checksum does not match")
         try:
             version, slots, *floats = msgpack.unpackb(body)
-            rarity, weights, biases = (np.frombuffer(array, "<f4") for array in floats)
+            strength, support, weights, biases = (np.frombuffer(array, "<f4") for array in floats)
             router = cls(
                 np.frombuffer(slots, "<u4"),
-                rarity,
-                weights.reshape(len(rarity), CLASSIFIERS),
+                strength,
+                support.reshape(len(strength)),
+                weights.reshape(len(strength), CLASSIFIERS),
                 biases.reshape(CLASSIFIERS),
             )
         except (ValueError, TypeError, IndexError) as error:

@@ -11,12 +11,12 @@ from genremilter.model.router import (
     GENRES,
     LENGTH_PRIOR,
     MOST_FEATURES,
-    SLOT_BITS,
-    SLOT_SHIFT,
+    SLOT_COUNT,
     Features,
     Floats,
-    Hashes,
     Router,
+    Slots,
+    slots_of,
 )
 
 Example = tuple[Features, int]
@@ -25,17 +25,28 @@ Example = tuple[Features, int]
 Doubles = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
+# For facts, n-grams and words. The facts are few, and every word has several n-grams.
+_EMPHASIS = (12.0, 1.0, 2.5)
 _FEWEST_SIGHTINGS = 1.5
 _MOST_NEW_FEATURES = 45_000  # Leaves a site room for its own, below MOST_FEATURES.
-_PENALTY = 0.03
-_ADAPTING_PENALTY = 0.1
-_STEPS = 60
+_PENALTY = 0.007
+_FIRMNESS = 0.2
+_STEPS = 40
 _STEPS_REMEMBERED = 8
 _HALVINGS = 20
 
 # A classifier that was fitted to one genre against six says no to most unfamiliar mail. This much
 # is added to its log-odds, so that `none` is left for mail that resembles no genre.
-_LENIENCE = 2.5
+_LENIENCE = 3.0
+
+_NOTHING = np.zeros(0, np.float32)
+_BLANK = Router(
+    np.zeros(0, np.uint32),
+    _NOTHING,
+    _NOTHING,
+    _NOTHING.reshape(0, CLASSIFIERS),
+    np.full(CLASSIFIERS, _LENIENCE, np.float32),
+)
 
 
 def train_router(
@@ -53,60 +64,63 @@ def train_router(
             raise ValueError("a router needs labelled messages to train on")
         return start
     counts = np.ones(len(examples)) if importance is None else np.array(importance, np.float64)
-    messages = [[block >> SLOT_SHIFT for block in features] for features, _ in examples]
-    slots, rarity, weights = _vocabulary(messages, counts, start)
-    matrix = _Matrix(messages, slots, rarity)
+    messages = [features for features, _ in examples]
+    base = _BLANK if start is None else start
+    new_slots, new_strength = _new_features(messages, counts, base.slots)
+    slots, strength = np.append(base.slots, new_slots), np.append(base.strength, new_strength)
+    support = np.pad(base.support, (0, len(new_slots)))
+    weights = np.pad(base.weights, ((0, len(new_slots)), (0, 0)))
+    biases = base.biases.copy()
+    matrix = _Matrix(messages, slots, strength)
     genres = np.array([genre for _, genre in examples])
 
-    biases = np.zeros(CLASSIFIERS) if start is None else start.biases - _LENIENCE
+    # A weight is held the more firmly the more mail it rests on, as in a Laplace approximation.
+    # A site's few labels say little of how common a genre is, so they leave the biases alone.
+    stiffness = _PENALTY + _FIRMNESS * support[matrix.used].astype(np.float64)
+    slack = np.append(stiffness**-0.5, _PENALTY**-0.5 if start is None else 0.0)
     for genre in range(CLASSIFIERS):
-        offsets = matrix.times(weights[matrix.used, genre]) + biases[genre]
-        change = _fit(matrix, offsets, genres == genre, counts, adapting=start is not None)
+        offsets = matrix.times(weights[matrix.used, genre]) + biases[genre] - _LENIENCE
+        change = _fit(matrix, offsets, genres == genre, counts, slack)
         weights[matrix.used, genre] += change[:-1]
-        biases[genre] += change[-1] + _LENIENCE
-    return Router(slots, rarity, weights.astype(np.float32), biases.astype(np.float32))
+        biases[genre] += change[-1]
+    support[matrix.used] += matrix.support(counts)
+    return Router(slots, strength, support, weights, biases)
 
 
-def _vocabulary(
-    messages: Sequence[Features], counts: Doubles, start: Router | None
-) -> tuple[Hashes, Floats, Doubles]:
-    """The slots, rarities and weights of `start`, then those of the messages' new features."""
-    sightings = np.zeros(2**SLOT_BITS)
-    for blocks, count in zip(messages, counts, strict=True):
-        sightings[np.concatenate(blocks)] += count  # Once, however often a slot recurs.
-    room = _MOST_NEW_FEATURES
-    if start is not None:
-        sightings[start.slots] = 0
-        room = min(room, MOST_FEATURES - len(start.slots))
+def _new_features(
+    messages: Sequence[Features], counts: Doubles, known: Slots
+) -> tuple[Slots, Floats]:
+    """The commonest slots that are not yet known, and their strengths: the rarer the stronger."""
+    sightings, emphasis = np.zeros((2, SLOT_COUNT))
+    for features, count in zip(messages, counts, strict=True):
+        for keys, stress in zip(features, _EMPHASIS, strict=True):
+            found = slots_of(keys)
+            sightings[found] += count  # Once, however often a slot recurs.
+            emphasis[found] += count * stress
+    sightings[known] = 0
+    room = min(_MOST_NEW_FEATURES, MOST_FEATURES - len(known))
     slots = np.flatnonzero(sightings >= _FEWEST_SIGHTINGS).astype(np.uint32)
     slots = slots[np.argsort(-sightings[slots], kind="stable")][:room]
-    rarity = np.log1p(counts.sum() / sightings[slots]).astype(np.float32)
-    weights = np.zeros((len(slots), CLASSIFIERS))
-    if start is None:
-        return slots, rarity, weights
-    return (
-        np.concatenate([start.slots, slots]),
-        np.concatenate([start.rarity, rarity]),
-        np.concatenate([start.weights, weights]),
-    )
+    rarity = np.sqrt(np.log1p(counts.sum() / sightings[slots]))
+    return slots, (rarity * emphasis[slots] / sightings[slots]).astype(np.float32)
 
 
 class _Matrix:
     """The examples' feature values, sparse: a row for each example, a column for each of `used`."""
 
-    def __init__(self, messages: Sequence[Features], slots: Hashes, rarity: Floats) -> None:
-        blocks = [block for message in messages for block in message]
-        places = np.full(2**SLOT_BITS, -1, np.int32)
+    def __init__(self, messages: Sequence[Features], slots: Slots, strength: Floats) -> None:
+        places = np.full(SLOT_COUNT, -1, np.int32)
         places[slots] = np.arange(len(slots))
-        found = places[np.concatenate(blocks)]
-        block = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[found >= 0]
-        self.used, self._columns = np.unique(found[found >= 0], return_inverse=True)
-        values = rarity[self.used][self._columns]
-        self._values = values / np.sqrt(np.bincount(block, values**2) + LENGTH_PRIOR)[block]
+        taken = [slots_of(b"".join(features)) for features in messages]
+        found = places[np.concatenate(taken)]
         self._height = len(messages)
-        self._rows = np.repeat(np.arange(self._height), list(map(len, messages)))[block]
+        self._rows = np.repeat(np.arange(self._height), list(map(len, taken)))[found >= 0]
+        self.used, self._columns = np.unique(found[found >= 0], return_inverse=True)
+        values = strength[self.used][self._columns]
+        lengths = np.sqrt(np.bincount(self._rows, values**2) + LENGTH_PRIOR)
+        self._values = values / lengths[self._rows]
 
-    def times(self, weights: Doubles) -> Doubles:
+    def times(self, weights: Doubles | Floats) -> Doubles:
         products = self._values * weights.take(self._columns)
         return np.bincount(self._rows, products, self._height).astype(np.float64)
 
@@ -114,22 +128,25 @@ class _Matrix:
         products = self._values * errors.take(self._rows)
         return np.bincount(self._columns, products, len(self.used)).astype(np.float64)
 
+    def support(self, counts: Doubles) -> Doubles:
+        squares = self._values**2 * counts.take(self._rows)
+        return np.bincount(self._columns, squares, len(self.used)).astype(np.float64)
+
 
 def _fit(
-    matrix: _Matrix, offsets: Doubles, target: NDArray[np.bool], counts: Doubles, adapting: bool
+    matrix: _Matrix, offsets: Doubles, target: NDArray[np.bool], counts: Doubles, slack: Doubles
 ) -> Doubles:
-    """The change of weights, then of the bias, that minimises one classifier's penalised loss."""
-    penalty = _ADAPTING_PENALTY if adapting else _PENALTY
+    """One classifier's change of weights, then of bias, under normal priors of spread `slack`."""
 
-    def loss(change: Doubles) -> tuple[float, Doubles]:
+    def loss(point: Doubles) -> tuple[float, Doubles]:
+        change = point * slack
         margins = offsets + matrix.times(change[:-1]) + change[-1]
         errors = counts * ((1 + np.tanh(margins / 2)) / 2 - target)
-        # A site's few labels say little of how common a genre is, so they leave the bias alone.
-        gradient = np.append(matrix.transposed_times(errors), 0 if adapting else errors.sum())
+        gradient = np.append(matrix.transposed_times(errors), errors.sum())
         value = counts @ np.logaddexp(0, np.where(target, -margins, margins))
-        return value + penalty / 2 * (change @ change), gradient + penalty * change
+        return value + point @ point / 2, gradient * slack + point
 
-    return _minimise(loss, np.zeros(len(matrix.used) + 1))
+    return _minimise(loss, np.zeros(len(slack))) * slack
 
 
 def _minimise(loss: Callable[[Doubles], tuple[float, Doubles]], point: Doubles) -> Doubles:
