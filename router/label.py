@@ -41,7 +41,7 @@ def show(options: argparse.Namespace) -> None:
     mails = list(read_corpora(options.corpora).values())  # By digest, which is a random order.
     if options.command == "search":
         pattern = re.compile(options.pattern, re.I)
-        mails = [mail for mail in mails if pattern.search(mail.regions["opening"])]
+        mails = [mail for mail in mails if any(map(pattern.search, mail.regions.values()))]
     elif options.command == "uncertainty":
         router = train(read_labelled(options.corpora, "training") + read_written())
         mails.sort(key=lambda mail: -router.uncertainty(features(mail.regions)))
