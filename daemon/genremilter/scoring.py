@@ -1,6 +1,5 @@
 """From regions to a verdict. The milter, `classify` and `replay` all come through here."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from math import isfinite
@@ -17,7 +16,7 @@ from genremilter.model.decision import Action, Policy
 from genremilter.model.ensemble import Ensemble
 from genremilter.model.lessons import Example, Method
 from genremilter.model.router import GENRES, Router
-from genremilter.store.snapshots import MODEL_FILE, DamagedSnapshot, map_snapshot
+from genremilter.store.snapshots import MODEL_FILE, DamagedSnapshot, inode_of, map_snapshot
 
 _MENDED_BY = "it is rebuilt from the store by `genremilter serve` or `genremilter train`"
 
@@ -92,10 +91,7 @@ class CurrentModel:
 
     def get(self) -> Model:
         """Untrained if there is no file yet. Raises a Problem if there is an unusable one."""
-        try:
-            inode = os.stat(self._path).st_ino
-        except FileNotFoundError:
-            inode = self._inode
+        inode = inode_of(self._path) or self._inode
         if self._model is None or inode != self._inode:
             self._model, self._inode = self._load(), inode
         return self._model

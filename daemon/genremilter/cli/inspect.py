@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from genremilter.cli.inputs import PATH_HELP, messages_in
 from genremilter.cli.terminal import printable
-from genremilter.features.regions import Regions, extract_regions
+from genremilter.features.regions import Regions, extract_regions, with_opening
 from genremilter.message.reading import read_message
 from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
@@ -20,14 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, settings: Settings) -> None:
     encoder = CurrentModel(settings.state_dir).get().encoder
-    for number, message in enumerate(messages_in([arguments.path])):
-        regions = extract_regions(read_message(message.raw), None, settings.authserv_ids)
+    for number, stored in enumerate(messages_in([arguments.path])):
+        message = read_message(stored.raw)
+        regions = with_opening(extract_regions(message, None, settings.authserv_ids), message)
         genre = encoder.genre(regions)
         if arguments.json:
             print(json.dumps({"genre": genre, "regions": regions}))
             continue
         summary = {
-            "message": message.name,
+            "message": stored.name,
             "genre": genre,
             "tricks": regions.pop("tricks") or "none",
         }

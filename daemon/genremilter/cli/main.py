@@ -1,6 +1,7 @@
 """Parse the command line and run one command. Only that command's module is imported."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -55,6 +56,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
 def main() -> None:
     # Our arrays are too small for threads, which would only slow the start and make forks unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Reading mail makes many short-lived tuples and no cycles, so collecting often is wasted.
+    gc.set_threshold(200_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         arguments = _parse(sys.argv[1:])

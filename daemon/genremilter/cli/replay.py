@@ -9,7 +9,7 @@ from genremilter.cli.batches import map_in_order
 from genremilter.cli.inputs import INDEX_HELP
 from genremilter.cli.terminal import at_least, progress
 from genremilter.errors import Problem
-from genremilter.features.regions import extract_regions
+from genremilter.features.regions import extract_regions, with_opening
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
 from genremilter.model.ensemble import Ensemble
@@ -53,7 +53,8 @@ def run(arguments: Namespace, settings: Settings) -> None:
 
     def encode(entry: Entry) -> Example:
         message = read_message(read_file(entry.path))
-        return encoder.encode(extract_regions(message, None, settings.authserv_ids))
+        regions = extract_regions(message, None, settings.authserv_ids)
+        return encoder.encode(with_opening(regions, message))
 
     with open(arguments.results or os.devnull, "w", errors="surrogateescape") as results:
         examples = progress("replaying", map_in_order(encode, entries), len(entries))

@@ -21,7 +21,9 @@ def envelope_tokens(envelope: Envelope) -> list[str]:
     tokens = []
     if client := envelope.client:
         widths = (3, 2) if client.version == 4 else (8, 6, 4)
-        tokens += [f"network:{client.packed[:width].hex('.')}/{8 * width}" for width in widths]
+        spell = str if client.version == 4 else "{:02x}".format
+        octets = [*map(spell, client.packed)]
+        tokens += [f"network:{'.'.join(octets[:width])}" for width in widths]
     if helo := envelope.helo.lower():
         tokens.append(token("helo", registered_domain(helo)))
         if "." not in helo or helo.startswith("["):

@@ -10,6 +10,7 @@ from genremilter.features.envelope import Envelope, envelope_tokens
 from genremilter.features.fields import field_regions
 from genremilter.features.links import link_regions
 from genremilter.features.structure import structure_regions
+from genremilter.message.charsets import decode
 from genremilter.message.reading import Message
 
 Regions = dict[str, str]
@@ -24,15 +25,12 @@ TOKEN_REGIONS = frozenset(
 )
 
 _OPENING_LENGTH = 3000
-_OPENING_HEADER_LENGTH = 1500
 
 
 def extract_regions(
     message: Message, envelope: Envelope | None = None, authserv_ids: Collection[str] = ()
 ) -> Regions:
     signs: set[str] = set()
-    fields = {**message.fields, "subject": message.subject}
-    header = "\n".join([f"{name}: {value}" for name, value in fields.items()])
     return {
         **field_regions(message, signs),
         "text": message.text,
@@ -44,5 +42,15 @@ def extract_regions(
         "tricks": " ".join(sorted(message.tricks)),
         "envelope": " ".join(envelope_tokens(envelope)) if envelope else "",
         "authentication": " ".join(authentication_tokens(message, authserv_ids)),
-        "opening": f"{header[:_OPENING_HEADER_LENGTH]}\n\n{message.text}"[:_OPENING_LENGTH],
     }
+
+
+def with_opening(regions: Regions, message: Message) -> Regions:
+    """Add the message's first bytes, less what delivery adds.
+
+    Only the paper's method reads them, so the daemon neither makes nor stores this region.
+    """
+    header = "\n".join([f"{name}: {value}" for name, value in message.fields.items()])
+    first = next((part for part in message.parts if part.content), None)
+    body = decode(first.content[:_OPENING_LENGTH], first.charset) if first else ""
+    return regions | {"opening": f"{header}\n\n{body}"[:_OPENING_LENGTH]}

@@ -23,7 +23,7 @@ def structure_regions(message: Message, signs: set[str]) -> dict[str, str]:
     structure = {f"limit:{name}" for name in message.limits_passed}
     lengths = _lengths("seen", len(message.text))
     names = []
-    for part in message.parts[:_PARTS_DESCRIBED]:
+    for part in [part for part in message.parts if part.shown][:_PARTS_DESCRIBED]:
         structure.add(part.media_type)
         if part.charset:
             structure.add(token("charset", part.charset.lower()))

@@ -12,14 +12,18 @@ TABLE_BITS = {
     "header": 20,
     "body": 21,
     "envelope": 16,
+    "tricks": 12,
     "opening": 22,
     "everything": 23,
 }
 
 _HEADER = ("subject", *ADDRESS_REGIONS, *PLAIN_FIELDS)
-_BODY = ("text", "hidden", "markup", "links", "attachments")
-# The envelope has a table of its own, so that a file, which has none, scores as the live message.
-_FACTS = tuple(sorted(TOKEN_REGIONS - {"envelope"}))
+# A sender may hide any words at no cost, so the default counts the trick but not the words.
+_BODY = ("text", "markup", "links", "attachments")
+# These have members of their own. So a file, which has no envelope, scores as the live message
+# does until envelopes have been learned.
+_APART = ("envelope", "tricks")
+_FACTS = tuple(sorted(TOKEN_REGIONS.difference(_APART)))
 _UNROUTED = tuple(name for name in (*_HEADER, *_BODY, *_FACTS) if name not in ROUTED_REGIONS)
 
 
@@ -35,7 +39,7 @@ def default_slots(regions: Regions, content: Hashes) -> dict[str, Hashes]:
         "words": _word_slots(np.concatenate((content, hash_words(regions, _UNROUTED))), "words"),
         "header": distinct_slots(header, TABLE_BITS["header"]),
         "body": distinct_slots(body, TABLE_BITS["body"]),
-        "envelope": _word_slots(hash_words(regions, ("envelope",)), "envelope"),
+        **{name: _word_slots(hash_words(regions, (name,)), name) for name in _APART},
     }
 
 
@@ -45,8 +49,8 @@ def opening_slots(regions: Regions, content: Hashes) -> dict[str, Hashes]:
 
 def kochanski_slots(regions: Regions, content: Hashes) -> dict[str, Hashes]:
     """The full set of Kochanski 2.3, in groups whose features are correlated to a like degree."""
-    groups = {"facts": hash_words(regions, (*_FACTS, "envelope"))}
+    groups = {"facts": hash_words(regions, (*_FACTS, *_APART))}
     for size in (2, 3, 4):
         groups[f"header {size}"] = hash_grams(regions, _HEADER, ("subject", "message-id"), size)
-        groups[f"body {size}"] = hash_grams(regions, _BODY, ("text", "markup"), size)
+        groups[f"body {size}"] = hash_grams(regions, (*_BODY, "hidden"), ("text", "markup"), size)
     return {name: distinct_slots(found, TABLE_BITS["everything"]) for name, found in groups.items()}

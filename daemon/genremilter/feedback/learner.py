@@ -14,7 +14,14 @@ from genremilter.settings import Settings
 from genremilter.store import log
 from genremilter.store.database import Database
 from genremilter.store.files import try_lock
-from genremilter.store.snapshots import MODEL_FILE, DamagedSnapshot, Snapshot, map_snapshot, publish
+from genremilter.store.snapshots import (
+    MODEL_FILE,
+    DamagedSnapshot,
+    Snapshot,
+    inode_of,
+    map_snapshot,
+    publish,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +45,9 @@ class Learner:
         with self._database.reading() as connection:
             history = History(connection, self._settings, self._progress)
             # If this fails half-way, the file stays unsealed and is not taken up again.
-            live, self._live = self._live or self._take_up(history), None
+            live, self._live = self._live, None
+            if live is None or live[0].inode != inode_of(self._path):
+                live = self._take_up(history)
             if live is None or not _continues(live[0], history.head):
                 arrays = history.model().arrays
                 publish(self._path, history.lineage(), history.head.last_position, arrays)

@@ -1,11 +1,20 @@
 """Bytes to text, with charset labels read as mail clients read them (the WHATWG labels)."""
 
+from functools import lru_cache
+
 import webencodings
+
+
+@lru_cache(maxsize=256)
+def _encoding(label: str) -> object:
+    encoding = webencodings.lookup(label)
+    # For browsers' sake, WHATWG maps a few labels to an encoding that erases the text.
+    return None if encoding is None or encoding.name == "replacement" else encoding
 
 
 def decode(data: bytes, label: str = "") -> str:
     """Decode a body. Never raises: bytes that fit no character become U+FFFD."""
-    encoding = webencodings.lookup(label)
+    encoding = _encoding(label)
     if encoding is None:
         return decode_unlabelled(data)
     text: str = webencodings.decode(data, encoding, errors="replace")[0]
@@ -17,4 +26,4 @@ def decode_unlabelled(data: bytes, likely_label: str = "") -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return decode(data, likely_label if webencodings.lookup(likely_label) else "windows-1252")
+        return decode(data, likely_label if _encoding(likely_label) else "windows-1252")

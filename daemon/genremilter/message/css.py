@@ -4,16 +4,12 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tinycss2.color4 import parse_color
 from turbohtml.cssom import StyleDeclaration, StyleSheet
 
 from genremilter.message import limits
 
-Colour = tuple[float, float, float, float]
-"""Red, green, blue and opacity, each from 0 to 1."""
-
 _PROPERTIES = frozenset({
-    "display", "visibility", "opacity", "mso-hide", "color", "background", "background-color",
+    "display", "visibility", "opacity", "color", "background", "background-color",
     "background-image", "font", "font-size", "overflow", "height", "max-height", "width",
     "max-width", "position", "left", "top", "margin-left", "margin-top", "text-indent", "clip",
     "clip-path", "transform",
@@ -24,20 +20,20 @@ _LENGTH = re.compile(r"([+-]?(?:\d{1,9}(?:\.\d*)?|\.\d+))([a-z%]*)")
 _SIMPLE_SELECTOR = re.compile(r"[\w\s.#>*-]{1,200}")
 _KEY = re.compile(r"[.#]?[\w-]+")
 _ALL_SCREENS = re.compile(r"@media\s+(?:only\s+)?(?:all|screen)\s*\{((?:[^{}@]*\{[^{}@]*\})*)\s*\}")
+_SPECIFICITY = {"#": 10_000, ".": 100, "*": 0}
+_COMMENT_MARKS = re.compile("<!--|-->")
 _LONGEST_VALUE = 100
+_LONGEST_CACHED = 600
 
-
-class Declaration(NamedTuple):
-    important: bool
-    name: str
-    value: str
+Declarations = tuple[tuple[bool, str, str], ...]
+"""Whether each is !important, its property and its value. The weakest comes first."""
 
 
 class Rule(NamedTuple):
     precedence: tuple[int, int]
     own: frozenset[str]
     ancestors: frozenset[str]
-    declarations: list[Declaration]
+    declarations: Declarations
 
 
 class Sheet:
@@ -46,62 +42,74 @@ class Sheet:
     A tag, ".class" or "#id" is a key. Rules for some screen widths only are left out.
     """
 
-    def __init__(self, source: str, passed: set[str]) -> None:
-        self.rules: dict[str, list[Rule]] = {}
+    def __init__(self, passed: set[str]) -> None:
+        self.keys: set[str] = set()
         self.ancestor_keys: set[str] = set()
+        self._rules: dict[str, list[Rule]] = {}
+        self._passed = passed
+        self._count = 0
+        self._source_left = limits.STYLE_SHEET_LENGTH
+
+    def add(self, source: str) -> None:
+        if len(source) > self._source_left:
+            self._passed.add("style-rules")
+        source = _COMMENT_MARKS.sub(" ", source[: self._source_left])
+        self._source_left -= len(source)
         selectors = (
             (selector.lower(), declarations)
             for rule in StyleSheet(_ALL_SCREENS.sub(r"\1", source)).rules
             if (declarations := _relevant(rule.style))
             for selector in rule.selector_text.split(",")
         )
-        for order, (selector, declarations) in enumerate(selectors):
-            if order >= limits.STYLE_RULES:
-                passed.add("style-rules")
+        for selector, declarations in selectors:
+            self._count += 1
+            if self._count > limits.STYLE_RULES:
+                self._passed.add("style-rules")
                 break
             steps = selector.replace(">", " ").split()
             if not steps or not _SIMPLE_SELECTOR.fullmatch(selector):
                 continue
-            own, ancestors = _KEY.findall(steps[-1]), _KEY.findall(" ".join(steps[:-1]))
-            specificity = sum({"#": 10_000, ".": 100}.get(key[0], 1) for key in own + ancestors)
-            rules = self.rules.setdefault(own[-1] if own else "*", [])
+            own = _KEY.findall(steps[-1]) or ["*"]
+            ancestors = _KEY.findall(" ".join(steps[:-1]))
+            specificity = sum(_SPECIFICITY.get(key[0], 1) for key in own + ancestors)
+            rules = self._rules.setdefault(own[-1], [])
             rules.append(
-                Rule((specificity, order), frozenset(own), frozenset(ancestors), declarations)
+                Rule((specificity, self._count), frozenset(own), frozenset(ancestors), declarations)
             )
             del rules[: -limits.STYLE_RULES_PER_KEY]
+            self.keys.update(own, ancestors)
             self.ancestor_keys.update(ancestors)
 
-    def matching(self, keys: set[str], ancestors: frozenset[str]) -> list[Declaration]:
-        """The declarations for an element with these keys, weakest first."""
+    def concerns(self, tag: str) -> bool:
+        return tag in self.keys or "*" in self.keys
+
+    def matching(self, keys: set[str], ancestors: frozenset[str]) -> Declarations:
         rules = [
             rule
-            for key in (*keys, "*")
-            for rule in self.rules.get(key, ())
+            for key in keys
+            for rule in self._rules.get(key, ())
             if rule.own <= keys and rule.ancestors <= ancestors
         ]
-        rules.sort(key=lambda rule: rule.precedence)
-        return [declaration for rule in rules for declaration in rule.declarations]
+        return sum([rule.declarations for rule in sorted(rules)], ())
 
 
-def _relevant(style: StyleDeclaration) -> list[Declaration]:
-    return [
-        Declaration(style.important(name), name, style[name][:_LONGEST_VALUE].lower())
-        for name in style.properties()
-        if name in _PROPERTIES
-    ]
+def _relevant(style: StyleDeclaration) -> Declarations:
+    names = [name for name in style.properties() if name in _PROPERTIES]
+    return tuple(
+        [(style.important(name), name, style[name][:_LONGEST_VALUE].lower()) for name in names]
+    )
 
 
-def inline_declarations(style: str) -> list[Declaration]:
+def _parse_inline(style: str) -> Declarations:
     return _relevant(StyleDeclaration.parse(style))
 
 
-@lru_cache(maxsize=1024)
-def colour(value: str) -> Colour | None:
-    parsed = parse_color(value)
-    if parsed is None or isinstance(parsed, str) or parsed.space not in ("srgb", "hsl", "hwb"):
-        return None
-    red, green, blue, alpha = (min(max(channel, 0), 1) for channel in parsed.to("srgb"))
-    return red, green, blue, alpha
+_parse_short_inline = lru_cache(maxsize=4096)(_parse_inline)
+
+
+def inline_declarations(style: str) -> Declarations:
+    """A sender's templates repeat their styles, within a message and from one to the next."""
+    return (_parse_short_inline if len(style) < _LONGEST_CACHED else _parse_inline)(style)
 
 
 def pixels(value: str, font_pixels: float) -> float | None:

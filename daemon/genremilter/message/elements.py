@@ -39,8 +39,9 @@ _CLOSED_BY_START = {
     "a": ("a",),
     "option": ("option",),
 }
+_OUTLIVES_FORMATTING = FORMATTING | BLOCKS
 _MOST_REOPENED = 4
-_REOPENINGS = 10_000
+_REOPENINGS = 5000
 
 
 class OpenElements(Generic[Context]):
@@ -49,56 +50,58 @@ class OpenElements(Generic[Context]):
     def __init__(self, root: Context, derive: Callable[[Context, str, Attributes], Context]):
         self.context = root
         self._derive = derive
-        # Tag, attributes, context, and the depths of the nearest block and scope.
-        self._stack: list[tuple[str, Attributes, Context, int, int]] = [("", (), root, 0, 0)]
-        self._depths: defaultdict[str, list[int]] = defaultdict(lambda: [0])
+        # Tag, attributes, context, the depths of the nearest block and scope, and the depth of
+        # the nearest element with the same tag.
+        self._stack: list[tuple[str, Attributes, Context, int, int, int]] = [
+            ("", (), root, 0, 0, 0)
+        ]
+        self._depths: defaultdict[str, int] = defaultdict(int)  # Of each tag's innermost element.
         self._reopenings_left = _REOPENINGS
 
     def start(self, tag: str, attributes: Attributes) -> None:
-        depths = self._depths
-        if tag in _CLOSED_BY_START:
-            for closed in _CLOSED_BY_START[tag]:
-                depth = depths[closed][-1]
-                if depth and (closed != "li" or depth > max(depths["ul"][-1], depths["ol"][-1])):
-                    self.end(closed)
-        if tag not in VOID and (tag not in _TABLE_PARTS or depths["table"][-1]):
-            self._push(tag, attributes)
+        depths, stack = self._depths, self._stack
+        for closed in _CLOSED_BY_START.get(tag, ()):
+            if depths[closed] and (
+                closed != "li" or depths["li"] > max(depths["ul"], depths["ol"])
+            ):
+                self.end(closed)
+        if tag in VOID or (tag in _TABLE_PARTS and not depths["table"]):
+            return
+        _, _, context, block, scope, _ = stack[-1]
+        self.context = context = self._derive(context, tag, attributes)
+        depth = len(stack)
+        if tag in BLOCKS:
+            block = depth
+        if tag in _SCOPES:
+            scope = depth
+        stack.append((tag, attributes, context, block, scope, depths[tag]))
+        depths[tag] = depth
 
     def end(self, tag: str) -> None:
-        depth, stack = self._depths[tag][-1], self._stack
+        depth, stack = self._depths[tag], self._stack
         if not depth or tag in ("body", "html"):  # Text after them is still the body's.
             return
         if depth == len(stack) - 1:
-            stack.pop()
-            self._depths[tag].pop()
+            self._depths[tag] = stack.pop()[5]
             self.context = stack[-1][2]
-            return
-        if tag == "table" or tag in _TABLE_PARTS:
-            if depth >= self._depths["table"][-1]:
+        elif tag == "table" or tag in _TABLE_PARTS:
+            if depth >= self._depths["table"]:
                 self._close(depth, frozenset())
         elif depth >= stack[-1][4]:
             if tag in FORMATTING:
-                self._close(depth, FORMATTING | BLOCKS)
+                self._close(depth, _OUTLIVES_FORMATTING)
             elif tag in BLOCKS or depth > stack[-1][3]:
                 self._close(depth, FORMATTING)
-
-    def _push(self, tag: str, attributes: Attributes) -> None:
-        stack = self._stack
-        depth, parent = len(stack), stack[-1]
-        self.context = self._derive(parent[2], tag, attributes)
-        block = depth if tag in BLOCKS else parent[3]
-        stack.append((tag, attributes, self.context, block, depth if tag in _SCOPES else parent[4]))
-        self._depths[tag].append(depth)
 
     def _close(self, depth: int, surviving: frozenset[str]) -> None:
         """Close the element at `depth`. Those inside it whose tags survive are opened again."""
         closed = self._stack[depth:]
         del self._stack[depth:]
-        for element in closed:
-            self._depths[element[0]].pop()
+        for element in reversed(closed):
+            self._depths[element[0]] = element[5]
         self.context = self._stack[-1][2]
-        if self._reopenings_left > 0:
-            survivors = [element for element in closed[1:] if element[0] in surviving]
-            for tag, attributes, *_ in survivors[-_MOST_REOPENED:]:
+        survivors = [element for element in closed[1:] if element[0] in surviving]
+        for element in survivors[-_MOST_REOPENED:]:
+            if self._reopenings_left > 0:
                 self._reopenings_left -= 1
-                self._push(tag, attributes)
+                self.start(element[0], element[1])

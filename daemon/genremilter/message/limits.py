@@ -18,16 +18,17 @@ NESTING = 30
 DASH_LINES = 50_000
 
 # Decoded HTML, and again decoded plain text. Gmail clips a message at about 100 KB.
-TEXT_BYTES = 576 * 1024
+TEXT_BYTES = 1024 * 1024
 
-# Tags and runs of text. Real markup of TEXT_BYTES has about 20,000.
+# Tags and runs of text. Real markup of TEXT_BYTES has about 40,000.
 MARKUP_TOKENS = 160_000
 
-# Distinct combinations of element, style and context whose look is worked out.
-STYLES = 5000
+# Distinct combinations of a styled element and its context. An elaborate template has 300.
+STYLES = 2000
 
-# Style-sheet rules that can hide text, in all and for one tag, class or id.
-STYLE_RULES = 2000
+# Style sheets, and their rules that bear on what is seen: in all, and for one tag, class or id.
+STYLE_SHEET_LENGTH = 128 * 1024
+STYLE_RULES = 1500
 STYLE_RULES_PER_KEY = 16
 
 # The windows below bound the features, not the reading, so ordinary mail goes past them.

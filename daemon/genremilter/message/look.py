@@ -2,21 +2,25 @@
 
 import re
 from functools import lru_cache
+from math import dist
+from operator import itemgetter
 from typing import NamedTuple
 
 from genremilter.message import css
-from genremilter.message.css import Colour, Declaration
+from genremilter.message.colours import Colour, attribute_colour, css_colour
+from genremilter.message.css import Declarations
 
 _SMALLEST_READABLE_PIXELS = 4
 _LEAST_OPACITY = 0.1
-_LEAST_CONTRAST = 0.08  # In the channel that differs most: about #ebebeb on white.
+_LEAST_CONTRAST = 0.13  # A distance in the colour cube: about #ececec on white.
 _OFF_SCREEN_PIXELS = -500
 _NORMAL_PIXELS = 16.0
 _LINK_COLOUR = (0.0, 0.0, 0.93, 1.0)
 _FONT_SHORTHAND_SIZE = re.compile(r"(?:^|\s)([\d.]+[a-z%]+|0)(?=[\s/]|$)")
 _VALUE_WORD = re.compile(r"[\w-]+\([^()]*\)|[#\w-]+")
 _CLIPPED = re.compile(r"rect\(([\s,]*[01](px)?){4}\s*\)|inset\((50|100)%\)|scale[xy]?\(0\)")
-_BARE_HEX = re.compile(r"[0-9a-f]{6}")
+_LONGEST_COLOUR = 30
+_REMOVING = frozenset({"display", "overflow", "clip", "clip-path", "transform", "position", "text-indent", "margin-left", "margin-top"})  # fmt: skip
 
 STYLING_ATTRIBUTES = frozenset(
     {"style", "class", "id", "color", "text", "bgcolor", "background", "size", "hidden"}
@@ -33,25 +37,25 @@ class Look(NamedTuple):
     invisible: bool = False
     removed: str = ""
     """The trick that hides the whole element. Unlike the others, no descendant can undo it."""
-
-    def trick(self) -> str:
-        """Why text with this look cannot be seen, or nothing if it can."""
-        if self.removed:
-            return self.removed
-        if self.invisible:
-            return "invisible"
-        if self.font_pixels < _SMALLEST_READABLE_PIXELS:
-            return "tiny-type"
-        if self.opacity * self.colour[3] < _LEAST_OPACITY:
-            return "transparent-type"
-        if self.background is not None:
-            pairs = zip(self.colour[:3], self.background, strict=False)
-            if max(abs(ink - ground) for ink, ground in pairs) < _LEAST_CONTRAST:
-                return "background-colour"
-        return ""
+    trick: str = ""
+    """Why text with this look cannot be seen, or nothing if it can."""
 
 
-def attribute_declarations(tag: str, attributes: dict[str, str]) -> list[Declaration]:
+def _trick(look: Look) -> str:
+    if look.removed:
+        return look.removed
+    if look.invisible:
+        return "invisible"
+    if look.font_pixels < _SMALLEST_READABLE_PIXELS:
+        return "tiny-type"
+    if look.opacity * look.colour[3] < _LEAST_OPACITY:
+        return "transparent-type"
+    if look.background and dist(look.colour[:3], look.background[:3]) < _LEAST_CONTRAST:
+        return "background-colour"
+    return ""
+
+
+def attribute_declarations(tag: str, attributes: dict[str, str]) -> Declarations:
     """What HTML's own presentational attributes say, as CSS."""
     said = []
     if "hidden" in attributes:
@@ -59,45 +63,42 @@ def attribute_declarations(tag: str, attributes: dict[str, str]) -> list[Declara
     if tag == "a":
         said.append(("color", "linktext"))
     if tag in ("font", "body") and (ink := attributes.get("color" if tag == "font" else "text")):
-        said.append(("color", _legacy_colour(ink)))
+        said.append(("color", attribute_colour(ink[:_LONGEST_COLOUR])))
     if tag == "font" and attributes.get("size"):
         said.append(("font-size", "medium"))  # Even size=0 is drawn at 10 pixels.
     if tag in _BACKGROUND_TAGS and attributes.get("bgcolor"):
-        said.append(("background-color", _legacy_colour(attributes["bgcolor"])))
+        said.append(("background-color", attribute_colour(attributes["bgcolor"][:_LONGEST_COLOUR])))
     if tag in _BACKGROUND_TAGS and attributes.get("background"):
         said.append(("background-image", "url()"))
-    return [Declaration(False, name, value) for name, value in said]
-
-
-def _legacy_colour(value: str) -> str:
-    value = value[:30].strip().lower()
-    return f"#{value}" if _BARE_HEX.fullmatch(value) else value
+    return tuple([(False, name, value) for name, value in said]) if said else ()
 
 
 @lru_cache(maxsize=2048)
-def child_look(parent: Look, declarations: tuple[Declaration, ...]) -> Look:
+def child_look(parent: Look, declarations: Declarations) -> Look:
     """Apply declarations, weakest first, to what an element inherits."""
-    font, ink, ground, opacity, invisible, removed = parent
+    font, ink, ground, opacity, invisible, removed, _ = parent
     style: dict[str, str] = {}
     image = False
-    for _, name, value in sorted(declarations, key=lambda declaration: declaration.important):
+    for _, name, value in sorted(declarations, key=itemgetter(0)):
         style[name] = value
         if name == "color":
-            ink = _LINK_COLOUR if value == "linktext" else css.colour(value) or ink
+            ink = _LINK_COLOUR if value == "linktext" else css_colour(value) or ink
         elif name == "font-size":
             font = _font_pixels(value, parent.font_pixels, font)
         elif name == "font" and (size := _FONT_SHORTHAND_SIZE.search(value)):
             font = _font_pixels(size[1], parent.font_pixels, font)
         elif name.startswith("background"):
             image = "url(" in value or "gradient(" in value or (image and name.endswith("color"))
-            paints = map(css.colour, _VALUE_WORD.findall(value))
+            paints = map(css_colour, _VALUE_WORD.findall(value))
             ground = _painted(next(filter(None, paints), None), parent.background, ground)
     if "visibility" in style and style["visibility"] != "inherit":
         invisible = style["visibility"] in ("hidden", "collapse")
-    if (own_opacity := css.pixels(style.get("opacity", ""), 1)) is not None:
+    if "opacity" in style and (own_opacity := css.pixels(style["opacity"], 1)) is not None:
         opacity *= min(max(own_opacity, 0), 1)
-    removed = removed or _removal(style, font)
-    return Look(font, ink, None if image else ground, opacity, invisible, removed)
+    if not removed and not _REMOVING.isdisjoint(style):
+        removed = _removal(style, font)
+    look = Look(font, ink, None if image else ground, opacity, invisible, removed)
+    return look._replace(trick=_trick(look))
 
 
 def _font_pixels(value: str, inherited: float, current: float) -> float:

@@ -1,22 +1,21 @@
 """Read HTML as it is drawn: the text that shows, the text that does not, tags and links."""
 
-import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from turbohtml import TokenType, tokenize
 
-from genremilter.message import css, limits
-from genremilter.message.elements import BLOCKS, FORMATTING, VOID, Attributes, OpenElements
-from genremilter.message.look import STYLING_ATTRIBUTES, Look, attribute_declarations, child_look
+from genremilter.message import limits
+from genremilter.message.elements import BLOCKS, FORMATTING, VOID, OpenElements
+from genremilter.message.look import STYLING_ATTRIBUTES
+from genremilter.message.styling import NOT_TEXT, ROOT, Styler
 
-_NEVER_DRAWN = frozenset({"style", "script", "title", "template", "noframes", "noembed", "iframe"})
+_TEXT, _START_TAG, _END_TAG = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG
 _SEPARATING = BLOCKS | {"br"}
 _KNOWN_INLINE = FORMATTING | VOID | {"span", "sub", "sup", "abbr", "mark", "ins", "del", "o:p"}
-_STYLE_START = re.compile(r"<style", re.I)
+_TAKES_NO_ROOM = ("display-none", NOT_TEXT)
 _LONGEST_LINK_TEXT = 200
-_MOST_KEYS = 20
 
 
 @dataclass(slots=True)
@@ -25,7 +24,7 @@ class Link:
     text: str = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class Page:
     """What the shown parts of one message add up to."""
 
@@ -37,7 +36,11 @@ class Page:
     images: list[str] = field(default_factory=list)
     tricks: set[str] = field(default_factory=set)
     tokens_left: int = limits.MARKUP_TOKENS
-    styles_left: int = limits.STYLES
+    tag_room: int = limits.MARKUP_WINDOW
+
+    @cached_property
+    def styler(self) -> Styler:
+        return Styler(self.passed)
 
     def add_link(self, url: str) -> Link | None:
         if len(self.links) < limits.LINK_WINDOW:
@@ -45,128 +48,59 @@ class Page:
         return None
 
 
-class _Context(NamedTuple):
-    look: Look
-    trick: str
-    ancestor_keys: frozenset[str]
-
-
-_ROOT = _Context(Look(), "", frozenset())
-_NOT_TEXT = _Context(Look(removed="not-text"), "not-text", frozenset())
-
-
-class _Styler:
-    """Works out each element's context from its parent's, once for each distinct case."""
-
-    def __init__(self, page: Page, sheet: css.Sheet) -> None:
-        self._page = page
-        self._sheet = sheet
-        self._known: dict[tuple[int, str, Attributes], _Context] = {}
-
-    def derive(self, parent: _Context, tag: str, attributes: Attributes) -> _Context:
-        case = (id(parent), tag, attributes)  # The table keeps every context, so ids stay unique.
-        context = self._known.get(case)
-        if context is None:
-            context = self._known[case] = self._work_out(parent, tag, dict(attributes))
-        return context
-
-    def _work_out(self, parent: _Context, tag: str, attributes: dict[str, str]) -> _Context:
-        if tag in _NEVER_DRAWN or parent is _NOT_TEXT:
-            return _NOT_TEXT
-        if not (attributes or self._sheet.rules or tag == "a"):
-            return parent
-        self._page.styles_left -= 1
-        if self._page.styles_left < 0:
-            self._page.passed.add("styles")
-            return parent
-        declarations = attribute_declarations(tag, attributes)
-        ancestor_keys = parent.ancestor_keys
-        if self._sheet.rules:
-            classes = attributes.get("class", "").lower().split()[:_MOST_KEYS]
-            keys = {tag, "#" + attributes.get("id", "").lower(), *(f".{name}" for name in classes)}
-            declarations += self._sheet.matching(keys, ancestor_keys)
-            ancestor_keys |= keys & self._sheet.ancestor_keys
-        if "style" in attributes:
-            declarations += css.inline_declarations(attributes["style"])
-        look = child_look(parent.look, tuple(declarations)) if declarations else parent.look
-        if look == parent.look and ancestor_keys == parent.ancestor_keys:
-            return parent
-        return _Context(look, look.trick(), ancestor_keys)
-
-
-def _style_source(html: str) -> str:
-    """The text of every style element. Rules also reach the markup in front of them."""
-    if not _STYLE_START.search(html):
-        return ""
-    last_end = html.find("</", html.lower().rfind("<style"))
-    tokens = tokenize(html[:last_end] if last_end > 0 else html, capture_attributes=False)
-    sources = []
-    for token in islice(tokens, limits.MARKUP_TOKENS):
-        if token.tag == "style" and token.type is TokenType.START_TAG:
-            content = next(tokens, None)
-            sources.append(content.data or "" if content else "")
-    return "\n".join(sources)
-
-
 def read_markup(html: str, page: Page) -> None:
     """Add an HTML part to the page."""
-    sheet = css.Sheet(_style_source(html), page.passed)
-    elements = OpenElements(_ROOT, _Styler(page, sheet).derive)
-    seen, tags = page.seen, page.tags
-    tag_room = limits.MARKUP_WINDOW - sum(map(len, tags))
+    page.styler.read_sheets(html)
+    elements = OpenElements(ROOT, page.styler.derive)
+    seen = page.seen
     link: Link | None = None
     wedge = ""  # What stands between the last text that shows and the next.
-    count = 0
+    closed = count = 0
     tokens = tokenize(html)
-    for count, token in enumerate(islice(tokens, page.tokens_left), 1):  # noqa: B007
+    for count, token in enumerate(islice(tokens, page.tokens_left), 1):
         kind = token.type
-        if kind is TokenType.TEXT:
+        if kind is _TEXT:
             text, trick = token.data or "", elements.context.trick
             if not trick:
-                if wedge and seen and seen[-1][-1].isalpha() and text[0].isalpha():
+                if wedge and seen and seen[-1][-1:].isalpha() and text[:1].isalpha():
                     page.tricks.add(f"word-split-by-{wedge}")
                 wedge = ""
                 seen.append(text)
                 if link and len(link.text) < _LONGEST_LINK_TEXT:
                     link.text += text
             elif text.isspace():
-                if trick not in ("display-none", "not-text", "tiny-type"):
+                # Layouts put space of size 0 between elements. Only spam puts it inside a word.
+                if trick not in _TAKES_NO_ROOM and (trick != "tiny-type" or closed == count - 1):
                     seen.append(" ")
-            elif trick != "not-text":
+            elif trick != NOT_TEXT:
                 page.hidden.append(text)
                 page.tricks.add(trick)
                 wedge = "hidden-text"
-        elif kind is TokenType.START_TAG:
-            tag, attributes = token.tag or "", token.attrs
-            if attributes:
-                styling = tuple([pair for pair in attributes if pair[0] in STYLING_ATTRIBUTES])
-                elements.start(tag, styling)
+            continue
+        tag, trick = token.tag or "", elements.context.trick
+        if kind is _END_TAG:
+            elements.end(tag)
+            closed = count
+            if tag == "a":
+                link = None
+        elif kind is _START_TAG:
+            if attributes := token.attrs:
+                elements.start(tag, tuple([a for a in attributes if a[0] in STYLING_ATTRIBUTES]))
                 if tag == "a":
                     link = page.add_link(token.attr("href") or "")
-                elif tag == "img" and not elements.context.trick:
+                elif tag == "img" and not trick:
                     page.images.append(token.attr("src") or "")
             else:
                 elements.start(tag, ())
-            if tag in _SEPARATING:
-                if elements.context.trick != "display-none":
-                    seen.append("\n")
-            elif tag not in _KNOWN_INLINE:
-                wedge = "unknown-tag"
-            if tag_room > 0:
-                tags.append(_outline(tag, attributes or []))
-                tag_room -= len(tags[-1])
-        elif kind is TokenType.END_TAG:
-            tag = token.tag or ""
-            if tag in _SEPARATING:
-                if elements.context.trick != "display-none":
-                    seen.append("\n")
-            elif tag == "a":
-                link = None
-            elif tag not in _KNOWN_INLINE:
-                wedge = "unknown-tag"
-            elements.end(tag)
-        else:
-            wedge = "comment"
+            trick = elements.context.trick
+            if page.tag_room > 0:
+                page.tags.append(_outline(tag, attributes) if attributes else f"<{tag}>")
+                page.tag_room -= len(page.tags[-1])
+        if tag in _SEPARATING:
+            if trick != "display-none":
+                seen.append("\n")
+        elif tag not in _KNOWN_INLINE:
+            wedge = "unknown-tag" if tag else "comment"
     page.tokens_left -= count
     if next(tokens, None):
         page.passed.add("markup-tokens")

@@ -21,6 +21,7 @@ from genremilter.message.transfer import decode_body
 _MEDIA_TYPE = re.compile(rb"[a-z0-9][\w.+-]{0,40}/[\w.+-]{1,80}")
 _DASH_LINE = re.compile(rb"\n--(.*)")
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
+_SHOWN_TYPES = ("text/", "message/delivery-status", "message/feedback-report")
 _MOST_ENCODED_BYTES_PER_BYTE = 4
 
 
@@ -103,11 +104,13 @@ class _Walk:
         filename = first(parameters(disposition), b"filename") or first(named, b"name")
         part.filename = decode_words(unfold(filename, part.charset)) if filename else ""
         attached = depth > 0 and disposition.lower().startswith(b"attachment")
-        if attached or not part.media_type.startswith(("text/", "message/")):
+        if attached or not part.media_type.startswith(_SHOWN_TYPES):
             part.size = end - start
             return
         kind = "html" if part.media_type == "text/html" else "plain"
-        part.content = unquote_from_lines(self._decode(source, start, end, encoding, kind)).rstrip()
+        part.content = unquote_from_lines(self._decode(source, start, end, encoding, kind))
+        if "16" not in part.charset:  # In UTF-16 those bytes are halves of characters.
+            part.content = part.content.rstrip()
         if first(named, b"delsp").lower() == b"yes":  # RFC 3676 4.2
             part.content = part.content.replace(b" \n", b"")
         part.size = len(part.content)

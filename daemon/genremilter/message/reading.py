@@ -110,7 +110,7 @@ def _show(part: Part, page: Page) -> None:
         if _LETTER_AS_ENTITY.search(source):
             page.tricks.add("letters-as-entities")
         return
-    page.seen += (source, "\n") if source else ()
+    page.seen += (source, "\n")
     for url in islice(_URL.finditer(source), limits.LINK_WINDOW):
         page.add_link("http" + url[0])
 

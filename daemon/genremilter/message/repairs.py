@@ -62,7 +62,7 @@ def repair(text: str, window: int, tricks: set[str]) -> str:
         text = _drop_unseen(text, tricks)
     text = _front(text, window)
     if not text.isascii():
-        text = _fold_letters(unicodedata.normalize("NFC", text), tricks)
+        text = _fold_letters(text, tricks)
     plain = " ".join(text.split())
     if b"a a a a" in plain.encode("ascii", "replace").translate(_LETTERS_AND_GAPS):
         plain = " ".join(_join_spaced(text, tricks).split())

@@ -23,5 +23,7 @@ def decode_body(data: bytes, encoding: bytes) -> bytes:
     if b"base64" in encoding:
         return decode_base64(data).replace(b"\r\n", b"\n")
     if b"quoted-printable" in encoding:
-        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", data)).replace(b"\r\n", b"\n")
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", data, _PADDED_RUNS)).replace(
+            b"\r\n", b"\n"
+        )
     return data

@@ -1,9 +1,10 @@
 """The default method: a genre-routed ensemble that learns from the likelihood of each observation.
 
-Three members each judge the whole message from their own view of it. Two more learn corrections to
-that judgement: the expert of the message's genre, and the envelope. A logistic combiner weighs all
-five. Each learner steps towards the posterior probability of spam, given the score and the
-observation, so a label that is probably wrong moves little. docs/learning.md gives the reasons.
+Three members each judge the whole message from their own view of it. Three more learn corrections
+to that judgement: the expert of the message's genre, the envelope and the tricks. A logistic
+combiner weighs them all. Each steps towards the posterior probability of spam, given the score and
+the observation, so a label that is probably wrong moves little. docs/learning.md says how the
+constants were chosen.
 """
 
 from collections.abc import Collection, Mapping
@@ -18,20 +19,29 @@ from genremilter.model.noise import NoiseTables
 from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
 
-_VIEWS = {"words": Pace(0.6, 5e-5), "header": Pace(0.36, 2e-6), "body": Pace(0.36, 2e-6)}
-_CORRECTIONS = {"expert": Pace(0.18, 2e-5), "envelope": Pace(0.18, 1e-3)}
-MEMBERS = (*_VIEWS, *_CORRECTIONS)
-
-_VIEWS_WEIGHT = 0.95
+_VIEWS = {"words": Pace(0.4, 1e-4), "header": Pace(0.3, 2e-6), "body": Pace(0.3, 2e-6)}
+_CORRECTIONS = {
+    "expert": Pace(0.15, 1.5e-5),
+    "envelope": Pace(0.15, 1e-3),
+    "tricks": Pace(0.3, 1e-3, floor=0),  # Any sender can play one, so none may earn credit.
+}
+_VIEWS_WEIGHT = 0.8
 _COMBINER_RATE = 0.003
-_SHARPENING = 1.15
-_COUNTING_SHARPENING = 2.0
-_SUREST_SPAM, _SUREST_HAM = 5.8, -4.7
-_OWN_OPINION = 0.35
-_CORRECTION_STEPS = 10
-_REHEARSAL = 3.0
-
 _GENRE_SALT = 262139
+
+# A view's target is in part its own posterior, so that the others cannot talk it out of a doubt.
+_OWN_SHARE = 0.5
+# Mail is nearly always plainly ham or spam, which noisy labels alone cannot show. So a score is
+# believed a little beyond its face value, and more so in deciding whether the user was wrong.
+_SHARPENING, _SILENT_SHARPENING, _COUNTING_SHARPENING = 1.15, 1.04, 2.0
+# Against a person's explicit word no score counts for more, or a confident mistake would stand.
+_SUREST = 5.5
+# Noisy labels cannot tell 99% from 99.9%, so scores stall short of the truth. They are stretched
+# by up to this much more as the noise reaches _NOISY and the user's judgements pile up.
+_STRETCH, _NOISY_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 1.08, 0.3, 0.04, 8000
+
+_REHEARSAL_EVIDENCE = 3.0
+_CORRECTION_STEPS = 10
 
 
 class Ensemble:
@@ -47,18 +57,19 @@ class Ensemble:
         }
         share = _VIEWS_WEIGHT / sum(name in _VIEWS for name in self._members)
         initial = [share if name in _VIEWS else 1.0 for name in self._members]
-        self.combiner = Combiner(arrays, initial, _COMBINER_RATE)
+        self._combiner = Combiner(arrays, initial, _COMBINER_RATE)
+        self._stall = arrays.claim("stall", (1,), np.float64)
+        self._rehearsal = Rehearsal(arrays, (*_VIEWS, "envelope", "tricks"))
         self.noise = NoiseTables(arrays, by_genre="genre tables" not in without)
         self.record = Record(arrays)
-        self._rehearsal = Rehearsal(arrays, (*_VIEWS, "envelope"))
 
     def member_scores(self, example: Example) -> dict[str, float]:
-        return {
-            name: member.score(self._slots(example, name)) for name, member in self._members.items()
-        }
+        members = self._members.items()
+        return {name: member.score(self._slots(example, name)) for name, member in members}
 
     def combine(self, member_scores: dict[str, float]) -> float:
-        return self.combiner.score(list(member_scores.values()))
+        stretch = _STRETCH + _NOISY_STRETCH * float(self._stall[0])
+        return stretch * self._combiner.score(member_scores.values())
 
     def score(self, example: Example) -> float:
         return self.combine(self.member_scores(example))
@@ -76,57 +87,59 @@ class Ensemble:
             self._correct(example, observation, evidence)
             return
         scores = self.member_scores(example)
-        score = self.combine(scores)
-        target = self._step(example, scores, evidence, observation.silent)
-        self.combiner.step(list(scores.values()), target - probability(score))
-        self.noise.count(
-            example.genre, observation, probability(_COUNTING_SHARPENING * score + evidence)
-        )
-        self.record.add(
-            score, target if observation.context is Context.ADMIN else probability(score + evidence)
-        )
-        if "rehearsal" not in self._without and (
-            overdue := self._rehearsal.add(example, target > 0.5)
-        ):
-            self._step(
-                overdue, self.member_scores(overdue), _REHEARSAL * (-1 if target > 0.5 else 1)
+        score = self._combiner.score(scores.values())
+        posterior = probability(score + evidence)
+        by_admin = observation.context is Context.ADMIN
+        self.record.add(self.combine(scores), observation.spam if by_admin else posterior)
+        self._step_members(example, scores, evidence, observation.silent)
+        self._combiner.step(list(scores.values()), posterior - probability(score))
+        if not by_admin:
+            surer = probability(_COUNTING_SHARPENING * score + evidence)
+            self.noise.count(example.genre, observation, surer)
+            noise, judgements = self.noise.overall()
+            self._stall[0] = (
+                min(1, noise / _NOISY) * judgements / (judgements + _HALFWAY_JUDGEMENTS)
             )
+        if "rehearsal" not in self._without:
+            self._rehearse(example, observation.spam if by_admin else posterior > 0.5)
 
     def forget_genres(self) -> None:
         """Genres mean something else under another router. What is pooled over them stays."""
         self._members["expert"].clear()
         self.noise.counts[:] = 0
 
+    def _rehearse(self, example: Example, spam: bool) -> None:
+        if overdue := self._rehearsal.add(example, spam):
+            evidence = -_REHEARSAL_EVIDENCE if spam else _REHEARSAL_EVIDENCE
+            self._step_members(overdue, self.member_scores(overdue), evidence)
+
     def _correct(self, example: Example, observation: Observation, evidence: float) -> None:
-        """A step cannot be taken back, so step the other way: once to undo, and once to learn."""
+        """A step cannot be taken back, so the new word counts twice: to undo, and to teach."""
         self._rehearsal.drop(example)
         self.record.relabel(observation.spam)
         for _ in range(_CORRECTION_STEPS if observation.context is Context.ADMIN else 1):
-            self._step(example, self.member_scores(example), 2 * evidence)
+            self._step_members(example, self.member_scores(example), 2 * evidence)
             if (self.score(example) > 0) == observation.spam:
                 break
 
-    def _step(
+    def _step_members(
         self, example: Example, scores: dict[str, float], evidence: float, silent: bool = False
-    ) -> float:
-        """Move the members towards the posterior, and return it."""
-        score = self.combine(scores)
-        belief = _SHARPENING * score
+    ) -> None:
+        score = self._combiner.score(scores.values())
+        belief = score * (_SILENT_SHARPENING if silent else _SHARPENING)
         if not silent and belief * evidence < 0:
-            belief = min(max(belief, _SUREST_HAM), _SUREST_SPAM)
+            belief = min(max(belief, -_SUREST), _SUREST)
         target = probability(belief + evidence)
         for name, member in self._members.items():
             if name in _VIEWS:
-                own = probability(scores[name] + evidence)
-                error = (1 - _OWN_OPINION) * target + _OWN_OPINION * own - probability(scores[name])
+                own_target = probability(scores[name] + evidence)
+                error = target + _OWN_SHARE * (own_target - target) - probability(scores[name])
             else:
                 error = target - probability(score)
             member.step(self._slots(example, name), error)
-        return target
 
     def _slots(self, example: Example, member: str) -> Slots:
-        if member == "expert":  # All experts share a table, in which the genre salts the words.
-            return example.slots["words"] ^ np.uint32(
-                example.genre * _GENRE_SALT & self._expert_mask
-            )
-        return example.slots[member]
+        if member != "expert":
+            return example.slots[member]
+        # The experts share one table, in which the genre salts the words.
+        return example.slots["words"] ^ np.uint32(example.genre * _GENRE_SALT & self._expert_mask)

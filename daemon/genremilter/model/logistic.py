@@ -1,6 +1,6 @@
 """The online logistic learners: a member over hashed features, and a combiner over members."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import sqrt
 from operator import mul
 from typing import NamedTuple
@@ -18,6 +18,8 @@ class Pace(NamedTuple):
     rate: float
     inertia: float | None = None
     """AdaGrad's initial sum of squared gradients, or None for plain gradient descent."""
+    floor: float | None = None
+    """The least that a weight may be."""
 
 
 class Member:
@@ -29,11 +31,15 @@ class Member:
         self._squares = arrays.claim(f"{name} squares", (2**bits,), np.float32)
 
     def score(self, slots: Slots) -> float:
+        if not len(slots):
+            return 0.0
         return float(np.add.reduce(self._weights.take(slots))) / sqrt(len(slots) + _LENGTH_PRIOR)
 
     def step(self, slots: Slots, error: float) -> None:
+        if not len(slots):
+            return
         gradient = error / sqrt(len(slots) + _LENGTH_PRIOR)
-        rate, inertia = self._pace
+        rate, inertia, floor = self._pace
         at = slots.astype(np.intp)
         weights = self._weights.take(at)
         if inertia is None:
@@ -44,7 +50,7 @@ class Member:
             self._squares[at] = squares
             squares += inertia
             weights += (rate * gradient) / np.sqrt(squares, out=squares)
-        self._weights[at] = weights
+        self._weights[at] = weights if floor is None else weights.clip(floor)
 
     def clear(self) -> None:
         self._weights[:] = self._squares[:] = 0
@@ -58,13 +64,8 @@ class Combiner:
         self._rate = rate
         self._shifts, self._squares = arrays.claim("combiner", (2, len(initial)), np.float64)
 
-    @property
-    def weights(self) -> list[float]:
-        weights: list[float] = (self._initial + self._shifts).tolist()
-        return weights
-
-    def score(self, scores: Sequence[float]) -> float:
-        return float(sum(map(mul, self.weights, scores)))
+    def score(self, scores: Iterable[float]) -> float:
+        return float(sum(map(mul, (self._initial + self._shifts).tolist(), scores)))
 
     def step(self, scores: Sequence[float], error: float) -> None:
         gradient = np.multiply(scores, error)

@@ -17,13 +17,13 @@ CONTEXTS = (Context.LABEL, Context.INBOX, Context.JUNK)
 LABEL, INBOX, JUNK = range(len(CONTEXTS))
 HAM, SPAM = 0, 1
 
-ADMIN_NOISE = 0.001
+_ADMIN_NOISE = 0.001
 
 # Each prior is a rate and the number of observations that it is worth. Assuming too little noise
 # misses most spam, while assuming too much is mild, so the prior leans high.
-_NOISE_PRIOR, _NOISE_PRIOR_WEIGHT = 0.12, 15
-_ATTENTION_PRIOR, _ATTENTION_PRIOR_WEIGHT = 0.65, 10
-_POOLED_WEIGHT = 60  # A genre starts from the rate of all genres together.
+_NOISE_PRIOR, _NOISE_PRIOR_WEIGHT = 0.12, 20
+_ATTENTION_PRIOR, _ATTENTION_PRIOR_WEIGHT = 0.6, 30
+_POOLED_WEIGHT = 80  # A genre starts from the rate of all genres together.
 # Beyond these, a model that is wrong about everything could blame the users and never recover.
 _MOST_POOLED_NOISE, _MOST_NOISE, _MOST_ATTENTION = 0.3, 0.4, 0.95
 
@@ -40,48 +40,61 @@ class NoiseTables:
     def log_likelihood_ratio(self, genre: int, observation: Observation) -> float:
         """ln P(observation | spam) - ln P(observation | ham)."""
         if observation.context is Context.ADMIN:
-            return log(1 / ADMIN_NOISE - 1) * (1 if observation.spam else -1)
-        pooled, own = self._pooled.tolist(), self.counts[genre].tolist()
-        # Misfiled mail shows the attention: nearly all of it that is looked at gets moved.
-        attention = (1.0, _attention(pooled[SPAM], SPAM), _attention(pooled[HAM], HAM))
+            return log(1 / _ADMIN_NOISE - 1) * (1 if observation.spam else -1)
+        attention, noises, _ = self._pooled_rates()
+        own = self.counts[genre].tolist()
         context = CONTEXTS.index(observation.context)
+        said = observation.spam != observation.silent  # For silence, what a move would have said.
         likelihoods = []
-        for true in (HAM, SPAM):
-            noise = _noise(pooled[true], true, attention, _NOISE_PRIOR, _NOISE_PRIOR_WEIGHT)
-            noise = min(noise, _MOST_POOLED_NOISE)
+        for true, noise in enumerate(noises):
             if self._by_genre:
-                noise = min(_noise(own[true], true, attention, noise, _POOLED_WEIGHT), _MOST_NOISE)
-            said = observation.spam != observation.silent  # What a move would have said.
+                wrong, judged = _tally(own[true], true, attention)
+                noise = min(
+                    (noise * _POOLED_WEIGHT + wrong) / (_POOLED_WEIGHT + judged), _MOST_NOISE
+                )
             spoken = attention[context] * (1 - noise if said == true else noise)
             likelihoods.append(1 - spoken if observation.silent else spoken)
         return log(likelihoods[SPAM] / likelihoods[HAM])
 
     def count(self, genre: int, observation: Observation, spam_probability: float) -> None:
-        if observation.context is Context.ADMIN:
-            return
+        """Count a user's observation."""
         context, observed = CONTEXTS.index(observation.context), int(observation.spam)
         for true, share in ((HAM, 1 - spam_probability), (SPAM, spam_probability)):
             self.counts[genre, true, context, observed] += share
             self._pooled[true, context, observed] += share
+
+    def overall(self) -> tuple[float, float]:
+        """The noise of the two classes on average, and how many messages users have judged."""
+        _, noises, judged = self._pooled_rates()
+        return sum(noises) / 2, judged
+
+    def _pooled_rates(self) -> tuple[tuple[float, ...], list[float], float]:
+        """The attention by context, the noise by class, and the messages judged."""
+        pooled = self._pooled.tolist()
+        attention = (1.0, _attention(pooled[SPAM], SPAM), _attention(pooled[HAM], HAM))
+        tallies = [_tally(pooled[true], true, attention) for true in (HAM, SPAM)]
+        noises = [min(_smoothed_noise(*tally), _MOST_POOLED_NOISE) for tally in tallies]
+        return attention, noises, tallies[HAM][1] + tallies[SPAM][1]
 
 
 def right_folder(true: int) -> int:
     return JUNK if true == SPAM else INBOX
 
 
+def _smoothed_noise(wrong: float, judged: float) -> float:
+    return (_NOISE_PRIOR * _NOISE_PRIOR_WEIGHT + wrong) / (_NOISE_PRIOR_WEIGHT + judged)
+
+
 def _attention(cell: Cell, true: int) -> float:
+    """Misfiled mail shows its folder's attention: nearly all of it that is looked at gets moved."""
     labels, misfiled = cell[LABEL], cell[right_folder(1 - true)]
-    noise = (_NOISE_PRIOR * _NOISE_PRIOR_WEIGHT + labels[1 - true]) / (
-        _NOISE_PRIOR_WEIGHT + sum(labels)
-    )
-    looked = _ATTENTION_PRIOR * _ATTENTION_PRIOR_WEIGHT + misfiled[true] / (1 - noise)
-    return min(looked / (_ATTENTION_PRIOR_WEIGHT + sum(misfiled)), _MOST_ATTENTION)
+    looked = misfiled[true] / (1 - _smoothed_noise(labels[1 - true], sum(labels)))
+    prior = _ATTENTION_PRIOR * _ATTENTION_PRIOR_WEIGHT
+    return min((prior + looked) / (_ATTENTION_PRIOR_WEIGHT + sum(misfiled)), _MOST_ATTENTION)
 
 
-def _noise(
-    cell: Cell, true: int, attention: tuple[float, ...], prior: float, weight: float
-) -> float:
+def _tally(cell: Cell, true: int, attention: tuple[float, ...]) -> tuple[float, float]:
+    """How many messages were judged wrongly, and how many were judged."""
     folder = right_folder(true)
     wrong = cell[LABEL][1 - true] + cell[folder][1 - true]
-    judged = sum(cell[LABEL]) + attention[folder] * sum(cell[folder])
-    return (prior * weight + wrong) / (weight + judged)
+    return wrong, sum(cell[LABEL]) + attention[folder] * sum(cell[folder])

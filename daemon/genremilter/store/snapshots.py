@@ -68,8 +68,9 @@ def serialise(lineage: Lineage, position: int, arrays: Arrays) -> Iterator[bytes
 class Snapshot:
     """A view of a snapshot's bytes. Raises DamagedSnapshot if they do not have its form."""
 
-    def __init__(self, buffer: bytearray | mmap.mmap) -> None:
+    def __init__(self, buffer: bytearray | mmap.mmap, inode: int = 0) -> None:
         self._buffer = buffer
+        self.inode = inode
         self.arrays = Arrays()
         try:
             magic, *_, header_length = _PREAMBLE.unpack_from(buffer)
@@ -121,6 +122,14 @@ class Snapshot:
             self._buffer.flush()
 
 
+def inode_of(path: Path) -> int:
+    """Tells one generation of the model file from the next. 0 if there is none."""
+    try:
+        return os.stat(path).st_ino
+    except FileNotFoundError:
+        return 0
+
+
 def map_snapshot(path: Path, writable: bool = False) -> Snapshot | None:
     """None if there is no such file."""
     try:
@@ -129,7 +138,7 @@ def map_snapshot(path: Path, writable: bool = False) -> Snapshot | None:
         return None
     try:
         access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
-        return Snapshot(mmap.mmap(descriptor, 0, access=access))
+        return Snapshot(mmap.mmap(descriptor, 0, access=access), os.fstat(descriptor).st_ino)
     except ValueError as error:
         raise DamagedSnapshot(str(error)) from error
     finally:
