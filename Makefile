@@ -1,5 +1,6 @@
 # `make run` and `make test` install what they need, on Debian and its relatives.
-PYTHON ?= python3
+# Debian's own Python is built with optimisations that many others lack.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import sys, tomllib; print(sys.executable)' 2>/dev/null || echo python3)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 TEST_PACKAGES := git postfix
 

@@ -6,11 +6,11 @@ Cells are (1-AUC)% / cost per 1,000 messages.
 import sys
 from collections import Counter
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
-from corpora import CHECKOUT, CORPORA, print_table
-from streams import ENTRIES, NOISE_HEADINGS, NOISES, POLICY, Run, mean, regions, stream
 
+from corpora import CHECKOUT, CORPORA, print_table
 from genremilter.features.regions import FEATURE_VERSION
 from genremilter.features.vectors import TABLE_BITS
 from genremilter.model.arrays import Arrays
@@ -20,6 +20,7 @@ from genremilter.model.noise_estimates import estimate_noise
 from genremilter.model.router import GENRES
 from genremilter.replay.methods import new_method
 from genremilter.scoring import Encoder, shipped_router
+from streams import ENTRIES, NOISE_HEADINGS, NOISES, POLICY, Run, mean, regions, stream
 
 # None of these chose a default.
 SEEDS = range(101, 106)
@@ -28,7 +29,8 @@ CELL_HEADINGS = [*NOISE_HEADINGS, *(f"Moves, {heading.lower()}" for heading in N
 FAMILIES = {
     "subject": ("subject",),
     "addresses": ("from-", "to-", "cc-", "reply-to-", "sender"),
-    "other header fields": ("message-id", "in-reply", "refer", "x-", "list-", "mail", "content-", "user-", "mime-", "errors", "preced", "thread", "organ", "import", "fields"),
+    "other header fields": ("message-id", "x-mailer", "user-agent", "content-type", "list-id"),
+    "which fields occur": ("fields",),
     "text": ("text",),
     "markup": ("markup",),
     "links": ("links", "hosts"),
@@ -189,9 +191,7 @@ def calibration():
             [heading, f"{sure[0].sum()} of {len(sure[0])}", f"{max(map(np.mean, sure)):.2%}"]
         )
         score, gold = np.concatenate(scores), np.concatenate([each.gold for each in runs])
-        bins = [
-            (low < score) & (score <= high) for low, high in zip(edges, edges[1:], strict=False)
-        ]
+        bins = [(low < score) & (score <= high) for low, high in pairwise(edges)]
         said = [probability(np.median(score[inside])) for inside in bins]
         found = [(gold[inside].sum() + 0.5) / (inside.sum() + 1) for inside in bins]
         axes.plot(said, found, "o--" if cell[1] else "o-", markersize=3, linewidth=1, label=heading)

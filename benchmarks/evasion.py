@@ -13,10 +13,10 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from corpora import ARRIVAL, print_table, write_index
-from disguises import DISGUISES, undisguised
 from peers import Bogofilter, Rspamd, isolate
 
+from corpora import ARRIVAL, print_table, write_index
+from disguises import DISGUISES, undisguised
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
 from genremilter.replay.index import read_index

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
+
 from corpora import CORPORA
 
 with atheris.instrument_imports(include=["genremilter"]):
@@ -21,15 +22,16 @@ with atheris.instrument_imports(include=["genremilter"]):
     from genremilter.server.protocol import MilterConnection, ProtocolError
     from genremilter.server.session import Ruling
     from genremilter.settings import Settings
-    from genremilter.store.records import pack_regions
+    from genremilter.store.records import pack
 
 from rig import mail, mta
 from rig.hostile import HOSTILE
 
 MODEL, SETTINGS = Model(shipped_router(), Arrays()), Settings()
 STYLED = (
-    "<style>.a p,#b{color:hsl(1,2%,3%);font:1em/2 x}@media all{i{opacity:.1}}</style><body text=red>"
-    "<td bgcolor=#fff class=a><p style='background:rgba(1,2,3,.5) url(a);left:-1e3px;position:fixed;"
+    "<style>.a p,#b{color:hsl(1,2%,3%);font:1em/2 x}@media all{i{opacity:.1}}</style>"
+    "<body text=red><td bgcolor=#fff class=a>"
+    "<p style='background:rgba(1,2,3,.5) url(a);left:-1e3px;position:fixed;"
     "overflow:hidden;height:0'><a href='http://u@a.b.co.uk/'>b.com</a><font size=1>a b c d 𝐚р\u200b"
 )
 
@@ -37,7 +39,7 @@ STYLED = (
 def score(raw, envelope=None):
     message = read_message(raw)
     regions = with_opening(extract_regions(message, envelope, ["mx"]), message)
-    assert pack_regions(regions) and message.digest()
+    assert pack(regions) and message.digest()
     assert math.isfinite(MODEL.judge(regions, SETTINGS.policy)[0].score)
 
 

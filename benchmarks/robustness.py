@@ -1,17 +1,19 @@
-"""Does every message get a verdict, and soon? python benchmarks/robustness.py [corpora|mime|hostile]"""
+"""Does every message get a verdict, and soon?
+
+python benchmarks/robustness.py [corpora|mime|hostile]
+"""
 
 import json
 import math
-import os
 import resource
 import sys
 import tempfile
 import time
 from html import unescape
+from itertools import takewhile
 from pathlib import Path
 
 from corpora import ARRIVAL, CORPORA, print_table, write_index
-
 from genremilter.message import limits
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
@@ -29,9 +31,7 @@ def corpora(site):
         for line in lines
         if Path(line["path"]).is_file() and read_message(read_file(line["path"])).limits_passed
     ]
-    print(
-        f"\n{finite} finite scores for {len(lines)} messages and other files; past a limit: {limited}"
-    )
+    print(f"\n{finite} finite scores for {len(lines)} messages and files; past a limit: {limited}")
 
 
 def expected_text(parse):
@@ -54,17 +54,16 @@ def mime(site):
         )
         ours = "".join(read_message(read_file(file)).text.split())
         if ours != theirs[: len(ours) if len(theirs) > limits.TEXT_WINDOW else None]:
-            same = len(os.path.commonprefix([ours, theirs]))
-            differing.append(
-                f"{file.parent.name}/{file.name}\n  ours:   {ours[same:][:80]!r}\n  theirs: {theirs[same:][:80]!r}"
-            )
+            same = sum(takewhile(bool, map(str.__eq__, ours, theirs)))
+            ours, theirs = ours[same:][:80], theirs[same:][:80]
+            differing.append(f"{file.parent.name}/{file.name}: we read {ours!r}, not {theirs!r}")
     print(
         f"\nThe text agrees for {len(files) - len(differing)} of {len(files)}", *differing, sep="\n"
     )
 
 
 def hostile(site):
-    """Milliseconds from the last byte to the verdict, the best of three, with 1 GB for each process."""
+    """Milliseconds from the last byte to the verdict, at best of three, in 1 GB a process."""
 
     def milliseconds(raw):
         with mta.Connection(daemon.milter) as connection:

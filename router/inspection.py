@@ -9,11 +9,12 @@ import numpy as np
 from build import ROUTER_FILE, read_shipped
 from corpus import read_corpora
 from measures import print_heading, print_row
-from training_set import features, read_labelled, read_written, without_accidents
+from training_set import read_labelled, read_written, without_accidents
 
 from genremilter.features.hashing import hash_words, salt, words
 from genremilter.features.routing import ROUTED_REGIONS, facts, routing_features
 from genremilter.model.router import CLASSIFIERS, GENRES, SLOT_COUNT
+from genremilter.scoring import genre_features
 
 _FEATURES_LISTED = 16
 _PASSES = 7
@@ -49,7 +50,7 @@ def header_sensitivity(corpora: Path) -> None:
             changed = {"list-unsubscribe": ""} | regions
             if present:
                 del changed["list-unsubscribe"]
-            moved += router.route(features(regions)) != router.route(features(changed))
+            moved += router.route(genre_features(regions)) != router.route(genre_features(changed))
         print_row(change, len(chosen), moved)
 
 

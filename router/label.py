@@ -18,10 +18,11 @@ from pathlib import Path
 from corpus import DEFAULT_CORPORA, Mail, read_corpora
 from labels import Label, append_labels, read_labels
 from split import KEY_LENGTH, read_split
-from training_set import features, read_labelled, read_written, train
+from training_set import read_labelled, read_written, train
 
 from genremilter.features.routing import facts
 from genremilter.model.router import GENRES
+from genremilter.scoring import genre_features
 
 _PICKS = ("random", "search", "uncertainty")
 _TEXT_SHOWN = 250
@@ -44,7 +45,7 @@ def show(options: argparse.Namespace) -> None:
         mails = [mail for mail in mails if any(map(pattern.search, mail.regions.values()))]
     elif options.command == "uncertainty":
         router = train(read_labelled(options.corpora, "training") + read_written())
-        mails.sort(key=lambda mail: -router.uncertainty(features(mail.regions)))
+        mails.sort(key=lambda mail: -router.uncertainty(genre_features(mail.regions)))
     for mail in islice(_unlabelled(mails), options.count):
         get = mail.regions.get
         sender = f"{get('from-name', '')} {get('from-local', '')}@{get('from-domain', '')}"

@@ -11,7 +11,7 @@ from corpus import SOURCES
 from labels import read_labels
 from split import KEY_LENGTH, read_split
 from synthetic_mail import SYNTHETIC, read_phrases, read_synthetic
-from training_set import Labelled, as_received, features, read_labelled, read_written, train
+from training_set import Labelled, as_received, read_labelled, read_written, train
 
 from genremilter.model.router import GENRES, Router
 from genremilter.model.router_training import (
@@ -21,6 +21,7 @@ from genremilter.model.router_training import (
     macro_f1,
     train_router,
 )
+from genremilter.scoring import genre_features
 
 _FOLDS = 3
 _CURVE_SIZES = (100, 150, 200, 300, 400, 600, 800, 1200, 1600)
@@ -126,7 +127,7 @@ def learning_curve(corpora: Path) -> None:
         router = train(chosen)
         both = _confusion(train(at_random[:size]), test), _confusion(router, test)
         print_row(size, *map(macro_f1, both), *map(_accuracy, both))
-        waiting.sort(key=lambda one: -router.uncertainty(features(one.mail.regions)))
+        waiting.sort(key=lambda one: -router.uncertainty(genre_features(one.mail.regions)))
 
 
 def adapting(corpora: Path) -> None:

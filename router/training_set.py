@@ -12,11 +12,11 @@ from corpus import Mail, read_corpora
 from labels import read_labels
 from synthetic_mail import PHRASES, SYNTHETIC, read_phrases, read_synthetic
 
-from genremilter.features.hashing import hash_words
 from genremilter.features.regions import Regions
-from genremilter.features.routing import ROUTED_REGIONS, facts, routing_features
-from genremilter.model.router import GENRES, Features, Router
+from genremilter.features.routing import facts
+from genremilter.model.router import GENRES, Router
 from genremilter.model.router_training import Example, train_router
+from genremilter.scoring import genre_features
 
 # Written mail is all that the router knows of most present-day genres, and there is little of it.
 _IMPORTANCE = {SYNTHETIC: 5.0, PHRASES: 4.0}
@@ -53,13 +53,9 @@ def read_written() -> list[Labelled]:
     return [Labelled(one.mail, one.genre) for one in (*read_synthetic(), *read_phrases())]
 
 
-def features(regions: Regions) -> Features:
-    return routing_features(regions, hash_words(regions, ROUTED_REGIONS))
-
-
 def as_received(labelled: Sequence[Labelled]) -> list[Example]:
     """Examples to measure on: nothing is cut from them."""
-    return [(features(mail.regions), GENRES.index(genre)) for mail, genre in labelled]
+    return [(genre_features(mail.regions), GENRES.index(genre)) for mail, genre in labelled]
 
 
 def train(labelled: Sequence[Labelled]) -> Router:
@@ -76,7 +72,7 @@ def train(labelled: Sequence[Labelled]) -> Router:
         if "blank" in facts(regions) and "blank" not in facts(mail.regions):
             continue  # It was nothing but accidents, and would teach that blank mail has a genre.
         for variant in (regions, _as_sent_otherwise(regions, genre, random.Random(mail.digest))):
-            examples.append((features(variant), GENRES.index(genre)))
+            examples.append((genre_features(variant), GENRES.index(genre)))
             importance.append(share / 2)
     return train_router(examples, importance)
 

@@ -14,15 +14,17 @@ from genremilter.message import limits
 from genremilter.message.reading import read_message
 from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
-from genremilter.store.records import pack_regions
+from genremilter.store.records import pack
 from rig import mail, mta
 from rig.hostile import HOSTILE
 from rig.product import Daemon
 
 FRAGMENTS = [
-    *"\n \n\n \t : ; = \" ' < > @ , ( ) \\ -- \0 é \u200b =? ?= ?q? ?b? utf-8 utf-16 * *0*= %".split(" "),
+    *"\n \t:;=\"'<>@,()\\\0é\u200b*%",
+    *("\n\n", "--", "=?", "?=", "?q?", "?b?", "utf-8", "utf-16", "*0*="),
     *("Subject:", "From:", "Content-Type:", "text/html", "multipart/alternative;boundary=b"),
-    *("\n--b\n", "\n--b--\n", "message/rfc822", ";charset=", ";name", "Authentication-Results: mx;"),
+    *("\n--b\n", "\n--b--\n", "message/rfc822", ";charset=", ";name"),
+    "Authentication-Results: mx;",
     *("Content-Transfer-Encoding:base64\n", "Content-Transfer-Encoding:quoted-printable\n"),
     *("<p", "</p>", "<td>", "<table>", "<a href=//", "<style>", "</style>", "<!--", "-->", "&#"),
     *(" style=", "color:", "font-size:", "rgb(", "1e999", "-0", "em", "{", "}", "xd800;", "."),
@@ -42,7 +44,7 @@ def score(shared_site):
     def score(raw):
         message = read_message(raw)
         regions = extract_regions(message, None, ["mx"])
-        assert len(pack_regions(regions)) < 64 * 1024 and len(message.digest()) == 16
+        assert len(pack(regions)) < 64 * 1024 and len(message.digest()) == 16
         return model.judge(regions, policy)[0].score
 
     return score
@@ -88,7 +90,7 @@ def test_wedges_make_no_difference(text, chance):
         ("folded field", 300_000, "header-bytes"),
         ("spaced letters", 1_200_000, "text-bytes"),
         ("spaced letters", limits.MESSAGE_BYTES + 1000, "message-bytes"),
-        ("paragraphs", 500_000, "markup-tokens"),
+        ("nested tags", 500_000, "markup-tokens"),
         ("distinct styles", 500_000, "styles"),
         ("many rules", 500_000, "style-rules"),
     ],

@@ -77,8 +77,15 @@ def test_order_of_training_commands_makes_no_difference(site, shared_site, corpu
 
 @pytest.mark.parametrize(
     ("ham", "spam", "reason"),
-    [(0, 0, "untrained"), (0, 300, "more ham"), (3, 300, "more ham"), (300, 0, "more spam"), (5, 5, "of both"), (25, 300, "does not yet show")],
-)  # fmt: skip
+    [
+        (0, 0, "untrained"),
+        (0, 300, "more ham"),
+        (3, 300, "more ham"),
+        (300, 0, "more spam"),
+        (5, 5, "of both"),
+        (25, 300, "does not yet show"),
+    ],
+)
 def test_thin_or_one_sided_model_flags_nothing_and_says_why(site, later, ham, spam, reason):
     if ham or spam:
         folders = [

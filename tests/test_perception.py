@@ -134,7 +134,7 @@ def test_inheritance_and_unclosed_tags(markup):
         "<div style='visibility:hidden'><p style='visibility:visible'>Buy now</div>",
         "<div style='height:0'>Buy</div><div style='overflow:hidden;width:5%'>now</div>",
         "<p style='color:#999;font-size:9px'>Buy now",
-        "<style>@media (max-width:600px){p{display:none}} a:hover{color:white}</style><p><a>Buy now",
+        "<style>@media (max-width:9in){p{display:none}} a:hover{color:white}</style><p><a>Buy now",
         "<style>.a p{display:none}</style><div class=a></div><p>Buy now",
         "<style>p{display:none}</style><p style='display:block'>Buy now",
         "<style>@media screen{.ie{display:none}}</style><div style='mso-hide:all'>Buy now</div>",

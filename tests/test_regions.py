@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import pytest
 
 from genremilter.features.envelope import Envelope
-from genremilter.features.hashing import distinct_slots, hash_grams, hash_words
+from genremilter.features.hashing import Grams, distinct_slots, hash_words
 from genremilter.features.regions import extract_regions
 from genremilter.message.reading import read_message
 from rig import mail
@@ -46,7 +46,7 @@ def test_links_by_registered_domain():
 @pytest.mark.parametrize(
     ("raw", "signs"),
     [
-        (mail.html("<a href='http://evil.org/'>www.<b>bank</b>.com</a>"), "link-names-another-domain"),
+        (mail.html("<a href='http://evil.org/'><b>bank</b>.com</a>"), "link-names-another-domain"),
         (mail.html("<a href='http://a.bank.com/'>https://www.bank.com/x</a>"), ""),
         (mail.html("<a href='http://bank.com/'>report.pdf</a>"), ""),
         (mail.html("<a href='http://a@192.0.2.1/'>x</a>"), "link-to-address link-with-user"),
@@ -100,7 +100,8 @@ def test_only_the_sites_own_verifier_is_believed():
     raw = mail.message(
         header="Authentication-Results: mx.example.org.evil.example; dmarc=pass\n"
         'Authentication-Results: MX.example.org; spf=fail (said; dmarc=pass) x="; dmarc=pass"\n'
-        "Authentication-Results: mx.example.org 1;\n\tdkim=pass header.d=a.shop.example; dkim=fail\n"
+        "Authentication-Results: mx.example.org 1;\n\tdkim=pass header.d=a.shop.example;"
+        " dkim=fail\n"
         "Authentication-Results: mx.example.org; spf=pass\n"
     )
     assert regions(raw)["authentication"] == ""
@@ -109,7 +110,7 @@ def test_only_the_sites_own_verifier_is_believed():
 
 
 def slots(found, *selection, **options):
-    return set(distinct_slots(hash_grams(found, *selection, **options), 22).tolist())
+    return set(distinct_slots(Grams(*selection, **options).hashes(found), 22).tolist())
 
 
 @pytest.mark.parametrize("size", [2, 3, 4])

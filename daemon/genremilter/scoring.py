@@ -15,7 +15,7 @@ from genremilter.model.arrays import Arrays
 from genremilter.model.decision import Action, Policy
 from genremilter.model.ensemble import Ensemble
 from genremilter.model.lessons import Example, Method
-from genremilter.model.router import GENRES, Router
+from genremilter.model.router import GENRES, Features, Router
 from genremilter.store.snapshots import MODEL_FILE, DamagedSnapshot, inode_of, map_snapshot
 
 _MENDED_BY = "it is rebuilt from the store by `genremilter serve` or `genremilter train`"
@@ -24,6 +24,10 @@ _MENDED_BY = "it is rebuilt from the store by `genremilter serve` or `genremilte
 @cache
 def shipped_router() -> bytes:
     return Path(__file__).with_name("router.bin").read_bytes()
+
+
+def genre_features(regions: Regions) -> Features:
+    return routing_features(regions, hash_words(regions, ROUTED_REGIONS))
 
 
 class Encoder:
@@ -41,8 +45,7 @@ class Encoder:
         return Example(genre, self._slots(regions, content))
 
     def genre(self, regions: Regions) -> str:
-        content = hash_words(regions, ROUTED_REGIONS)
-        return GENRES[self._router.route(routing_features(regions, content))]
+        return GENRES[self._router.route(genre_features(regions))]
 
 
 class Verdict(NamedTuple):

@@ -45,15 +45,20 @@ HOSTILE = {
     "look-alikes": lambda size: mail.message(_repeat("рa ", size)),
     "combining marks": lambda size: mail.message("a" + _repeat("\u0301\u0316", size // 2)),
     "paragraphs": lambda size: mail.html(_repeat("<p>x", size)),
+    "empty paragraphs": lambda size: mail.html(_repeat("<p>", size)),
     "nested tags": lambda size: mail.html(_repeat("<b>", size)),
     "nested tables": lambda size: mail.html(_repeat("<table><td>", size)),
     "stray end tags": lambda size: mail.html("<span>" + "<div>" * 500 + _repeat("</span>", size)),
-    "reopened tags": lambda size: mail.html("<p>" + _numbered("<b id={}>", 4000) + _repeat("<p>x", size)),
-    "distinct styles": lambda size: mail.html(_numbered("<p style='color:#{:06}'>x", size)),
+    "reopened tags": lambda size: mail.html(
+        "<p>" + _numbered("<b id={}>", 4000) + _repeat("<p>x", size)
+    ),
+    "distinct styles": lambda size: mail.html(_numbered("<p style='color:#{:06}'>", size)),
     "distinct tags": lambda size: mail.html(_numbered("<t{}>", size)),
     "many attributes": lambda size: mail.html("<a " + _numbered("a{} ", size) + ">"),
     "long style": lambda size: mail.html("<p style='" + _numbered("a{}:b;", size) + "'>x"),
-    "nested colours": lambda size: mail.html(_numbered("<p style='color:" + "(" * 90 + "{}'>", size)),
+    "nested colours": lambda size: mail.html(
+        _numbered("<p style='color:" + "(" * 90 + "{}'>", size)
+    ),
     "many rules": lambda size: mail.html(
         f"<style>{_numbered('.a{0} p,.b{0}{{color:red}}', size // 2)}</style>"
         + _numbered("<div class='a{0} b{0}'><p>x", size // 2)
@@ -62,4 +67,4 @@ HOSTILE = {
     "many sheets": lambda size: mail.html(_repeat("<style>a{}</style>", size)),
     "many links": lambda size: mail.html(_numbered("<a href=//{}.a.example>a.b.com", size)),
     "entities": lambda size: mail.html(_repeat("&#0000", size)),
-}  # fmt: skip
+}

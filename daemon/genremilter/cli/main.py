@@ -17,6 +17,7 @@ COMMANDS = {
     "classify": "score messages",
     "inspect": "show a message as the filter reads it",
     "report": "learn from a user's word on messages",
+    "genres": "teach the router the genres of the site's own mail",
     "replay": "score and then learn a corpus, offline, and measure the result",
 }
 _SETTING_FLAGS = ("state_dir", "store", "milter", "http", "workers")

@@ -21,7 +21,7 @@ from genremilter.settings import Settings
 from genremilter.store import log
 from genremilter.store.database import Database
 from genremilter.store.files import ensure_folder
-from genremilter.store.records import ADMIN, Evidence
+from genremilter.store.records import ADMIN, Evidence, pack
 
 _SKIPPED_NAMES_SHOWN = 5
 
@@ -56,7 +56,7 @@ def _read(
     for name, evidence in progress("reading", results):
         if evidence:
             last_labels[evidence.digest] = evidence.spam
-            spool.write(msgpack.packb(evidence))
+            spool.write(pack(evidence))
         else:
             skipped.append(printable(name))
     names = ", ".join(

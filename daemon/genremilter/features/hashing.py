@@ -2,8 +2,9 @@
 
 import re
 import string
-from collections.abc import Iterable, Sequence
-from functools import cache
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import repeat
 from zlib import crc32
 
@@ -25,7 +26,11 @@ _SHAPES = bytes.maketrans(
     b"a" * 26 + b"A" * 26 + b"0" * 10,
 )
 _GAP = b"\0\0\0"  # Between regions, so that no n-gram spans two.
-_MULTIPLIER = np.uint32(2654435761)  # Knuth's: the high bits of the product mix all four bytes.
+_SHORT = 250
+_HASH = np.dtype("<u4")
+# As arrays, because numpy takes longer to convert a number than to work on a message.
+_MULTIPLIER = np.array(2654435761, _HASH)  # Knuth's: the product's high bits mix all four bytes.
+_SHIFTS = [np.array(32 - bits, _HASH) for bits in range(33)]
 
 
 @cache
@@ -48,43 +53,71 @@ def _pairs(run: re.Match[str]) -> str:
     return f" {' '.join(map(str.__add__, run[0], run[0][1:]))} "
 
 
+def _word_hashes(name: str, text: str) -> bytes:
+    hashes = [*map(crc32, dict.fromkeys(words(name, text)), repeat(salt(name)))]
+    return struct.pack(f"<{len(hashes)}I", *hashes)
+
+
+_short_word_hashes = lru_cache(maxsize=4096)(_word_hashes)  # Most header fields recur.
+
+
 def hash_words(regions: Regions, names: Iterable[str]) -> Hashes:
     """One hash for each distinct word of each named region, in order."""
-    hashes: list[int] = []
-    for name in names:
-        if text := regions.get(name):
-            hashes += map(crc32, dict.fromkeys(words(name, text)), repeat(salt(name)))
-    return np.array(hashes, np.uint32)
-
-
-def hash_grams(
-    regions: Regions, names: Sequence[str], shaped: Sequence[str] = (), size: int = 4
-) -> Hashes:
-    """A hash for each n-gram of the named regions and of the shapes (a, A, 0) of the `shaped`.
-
-    Only the high bits are well mixed. Repeats are kept.
-    """
-    pieces = [(name, text.encode()) for name in names if (text := regions.get(name))]
-    pieces += [
-        (f"{name} shape", text.encode().translate(_SHAPES))
-        for name in shaped
+    packed = [
+        (_short_word_hashes if len(text) < _SHORT else _word_hashes)(name, text)
+        for name in names
         if (text := regions.get(name))
     ]
-    data = _GAP.join([b"", *[piece for _, piece in pieces], b""])
-    grams: Hashes = np.ndarray(len(data) - len(_GAP), "<u4", data, strides=(1,))
-    if size < 4:
-        grams = grams >> np.uint32(8 * (4 - size)) | np.uint32(size << 24)
-    salts = np.array([salt(name) for name, _ in pieces], np.uint32)
-    hashes: Hashes = grams * _MULTIPLIER
-    hashes ^= salts.repeat([len(piece) + len(_GAP) for _, piece in pieces])
-    return hashes
+    return np.frombuffer(b"".join(packed), _HASH)
+
+
+class Grams:
+    """Hashes the n-grams of some regions, and of the shapes (a, A, 0) of the `shaped` ones.
+
+    `windows` holds the characters to read of a region, if not all.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        shaped: Sequence[str] = (),
+        size: int = 4,
+        windows: Mapping[str, int] | None = None,
+    ) -> None:
+        self._size = size
+        self._regions = [(name, (windows or {}).get(name)) for name in (*names, *shaped)]
+        self._shapes = range(len(names), len(self._regions))
+        salted = (*names, *(f"{name} shape" for name in shaped))
+        self._salts = np.array([salt(name) for name in salted], np.uint32)
+
+    def hashes(self, regions: Regions) -> Hashes:
+        """Only the high bits are well mixed. Repeats are kept."""
+        get = regions.get
+        pieces = [
+            text[:window].encode() + _GAP if (text := get(name)) else b""
+            for name, window in self._regions
+        ]
+        for place in self._shapes:
+            pieces[place] = pieces[place].translate(_SHAPES)
+        data = _GAP + b"".join(pieces)
+        grams: Hashes = np.ndarray(len(data) - len(_GAP), _HASH, data, 0, (1,))
+        if self._size < 4:
+            grams = to_slots(grams, 8 * self._size) | np.uint32(self._size << 24)
+        hashes: Hashes = grams * _MULTIPLIER
+        hashes ^= self._salts.repeat([*map(len, pieces)])
+        return hashes
+
+
+def to_slots(hashes: Hashes, bits: int) -> Hashes:
+    """The slots that the hashes take in a table of 2**bits."""
+    return hashes >> _SHIFTS[bits]
 
 
 def distinct_slots(hashes: Hashes, bits: int) -> Hashes:
-    """The slots that the hashes take in a table of 2**bits, each once: features are binary."""
-    slots = hashes >> np.uint32(32 - bits)
+    """Each slot once: features are binary."""
+    slots = to_slots(hashes, bits)
     slots.sort()
     fresh = np.empty(len(slots), bool)
     fresh[:1] = True
-    np.not_equal(slots[1:], slots[:-1], out=fresh[1:])
-    return slots[fresh]
+    np.not_equal(slots[1:], slots[:-1], fresh[1:])
+    return slots.compress(fresh)

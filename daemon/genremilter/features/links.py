@@ -1,6 +1,7 @@
 """Where a message's links and images lead. Nothing is ever fetched."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from genremilter.features.domains import is_numeric, names_another_domain, registered_domain
@@ -10,8 +11,16 @@ from genremilter.message.reading import Message
 # A browser takes the host from after the last "@", and reads a backslash as a slash.
 _URL = re.compile(r"\s*(?:[a-z]+:)?[/\\]{2,}([^/\\?#]*@)?(\[[^]]*\]|[^\s/\\?#:,;)\]']*)")
 _LONGEST_URL = 1000
+_LONGEST_HOST = 253
 _URL_WINDOW = 60
-_URLS_SHOWN = 10
+_URLS_SHOWN = 8
+
+
+@lru_cache(maxsize=4096)
+def _read_host(written: str) -> tuple[str, str, bool]:
+    """The host, the token for its owner, and whether it is a bare address."""
+    host = unquote(written)
+    return host, token("link", registered_domain(host)), is_numeric(host)
 
 
 def link_regions(message: Message, signs: set[str]) -> dict[str, str]:
@@ -22,16 +31,17 @@ def link_regions(message: Message, signs: set[str]) -> dict[str, str]:
         url = link.url[:_LONGEST_URL].lower()
         if not (parsed := _URL.match(url)):
             continue
-        host = unquote(parsed[2])
-        hosts[token("link", registered_domain(host))] = None
-        urls["".join(url[parsed.start(2) :][:_URL_WINDOW].split())] = None
+        host, owner, numeric = _read_host(parsed[2][-_LONGEST_HOST:])
+        hosts[owner] = None
+        if len(urls) < _URLS_SHOWN:
+            urls["".join(url[parsed.start(2) :][:_URL_WINDOW].split())] = None
         if parsed[1]:
             signs.add("link-with-user")
-        if is_numeric(host):
+        if numeric:
             signs.add("link-to-address")
-        if names_another_domain(link.text[:_LONGEST_URL], host):
+        if link.text and names_another_domain(link.text[:_LONGEST_URL], host):
             signs.add("link-names-another-domain")
     for source in message.images[:_URLS_SHOWN]:
         if parsed := _URL.match(source[:_LONGEST_URL].lower()):
             hosts[token("image", registered_domain(parsed[2]))] = None
-    return {"links": " ".join(list(urls)[:_URLS_SHOWN]), "hosts": " ".join(hosts)}
+    return {"links": " ".join(urls), "hosts": " ".join(hosts)}

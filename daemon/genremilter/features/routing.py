@@ -15,7 +15,7 @@ ROUTED_REGIONS = ("subject", "text")
 
 _REPLY_PREFIXES = ("re:", "aw:")
 _BLANK_LENGTH = 10
-_LEAD_BYTES = 243
+_LEAD_BYTES = 203
 _FOLDED = bytes.maketrans(
     (string.ascii_uppercase + string.digits).encode(), (string.ascii_lowercase + "0" * 10).encode()
 )

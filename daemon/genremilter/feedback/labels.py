@@ -9,7 +9,7 @@ from genremilter.message.reading import read_message
 from genremilter.model.lessons import Context
 from genremilter.scoring import Encoder
 from genremilter.settings import Settings
-from genremilter.store.records import ADMIN, KEPT_MESSAGE_BYTES, Evidence, pack_regions
+from genremilter.store.records import ADMIN, KEPT_MESSAGE_BYTES, Evidence, pack
 from genremilter.store.scans import find_scan
 
 
@@ -32,7 +32,7 @@ def labelled(
         spam=spam,
         scan_id=message.scan_id or None,
         feature_version=FEATURE_VERSION,
-        regions=pack_regions(regions),
+        regions=pack(regions),
         message=raw[:KEPT_MESSAGE_BYTES],
     )
 

@@ -28,21 +28,28 @@ _FILTER_TAG = re.compile(
 )
 
 # Postfix breaks a long line after 998 bytes, and Sendmail with a "!" after 989.
+SHORTEST_BROKEN_LINE = 989
 _POSTFIX_BREAK = re.compile(rb"\n (?<=^.{998}\n )", re.M)
 _SENDMAIL_BREAK = re.compile(rb"!\n(?:(?<=^.{988}!\n)|(?<=^.{989}!\n)) ?", re.M)
 _MBOX_QUOTE = re.compile(rb"^>+(?=From )", re.M)
 
 
-def canonical_value(name: str, value: str) -> str | None:
-    """A sender's field as it was before any MTA or filter, or None if they added it."""
-    if name == "subject":
-        return _FILTER_TAG.sub("", value)
-    if name == "message-id" and _MTA_MESSAGE_ID.match(value):
-        return None
-    return value
+def without_filter_tag(subject: str) -> str:
+    return _FILTER_TAG.sub("", subject)
+
+
+def is_made_up_by_mta(message_id: str) -> bool:
+    return _MTA_MESSAGE_ID.match(message_id) is not None
 
 
 def rejoin_lines(data: bytes) -> bytes:
+    # A long line covers a whole stretch of half its length, so most bodies need no closer look.
+    stretch = SHORTEST_BROKEN_LINE // 2
+    for start in range(0, len(data) - stretch, stretch):
+        if data.find(b"\n", start, start + stretch) < 0:
+            break
+    else:
+        return data
     return _SENDMAIL_BREAK.sub(b"", _POSTFIX_BREAK.sub(b"", data))
 
 

@@ -80,9 +80,6 @@ class Sheet:
             self.keys.update(own, ancestors)
             self.ancestor_keys.update(ancestors)
 
-    def concerns(self, tag: str) -> bool:
-        return tag in self.keys or "*" in self.keys
-
     def matching(self, keys: set[str], ancestors: frozenset[str]) -> Declarations:
         rules = [
             rule

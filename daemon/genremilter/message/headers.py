@@ -2,12 +2,12 @@
 
 import binascii
 import re
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from genremilter.message import limits
-from genremilter.message.canonical import rejoin_lines
+from genremilter.message.canonical import SHORTEST_BROKEN_LINE, rejoin_lines
 from genremilter.message.charsets import decode, decode_unlabelled
 from genremilter.message.transfer import decode_base64
 
@@ -35,23 +35,32 @@ def split_header(data: bytes, start: int, end: int, passed: set[str]) -> tuple[F
 
     As in an MTA, the first line that is no field starts the body, blank line or not.
     """
-    header_end = start
-    if _FIELD_START.match(data, start, end):
-        found = _HEADER_END.search(data, start, end)
-        header_end = found.end() if found else end
+    if not _FIELD_START.match(data, start, end):
+        return {}, start + data.startswith(b"\n", start, end)
+    found = _HEADER_END.search(data, start, end)
+    header_end = found.end() if found else end
     if header_end - start > limits.HEADER_BYTES:
         passed.add("header-bytes")
-    header = rejoin_lines(data[start : min(header_end, start + limits.HEADER_BYTES)])
+    header = data[start : min(header_end, start + limits.HEADER_BYTES)]
     *lines, rest = _FIELD_BREAK.split(header + b"\n", limits.HEADER_FIELDS)
     if rest.strip():
         passed.add("header-fields")
+    if max(map(len, lines)) > SHORTEST_BROKEN_LINE:
+        lines = [_within_limit(rejoin_lines(line), passed) for line in lines]
     fields: Fields = {}
-    for line in lines:
-        name, _, value = line.partition(b":")
-        if len(value) > limits.FIELD_BYTES:
-            passed.add("field-bytes")
-        fields.setdefault(name.rstrip().lower(), []).append(value[: limits.FIELD_BYTES])
+    for name, _, value in map(bytes.partition, lines, repeat(b":")):
+        name = name.rstrip().lower()
+        if name in fields:
+            fields[name].append(value)
+        else:
+            fields[name] = [value]
     return fields, header_end + data.startswith(b"\n", header_end, end)
+
+
+def _within_limit(field: bytes, passed: set[str]) -> bytes:
+    if len(field) > limits.FIELD_BYTES:
+        passed.add("field-bytes")
+    return field[: limits.FIELD_BYTES]
 
 
 def first(fields: Fields, name: bytes) -> bytes:

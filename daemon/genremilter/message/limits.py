@@ -2,6 +2,8 @@
 
 # Above Postfix's default message_size_limit. Text comes before attachments in larger mail.
 MESSAGE_BYTES = 10 * 1024 * 1024
+# That is counted with LF line ends. This leaves room for the CR of lines of 8 bytes.
+RAW_BYTES = MESSAGE_BYTES + MESSAGE_BYTES // 8
 
 # Mail that has crossed Microsoft 365 has about 100 fields in 30 KB.
 HEADER_BYTES = 256 * 1024
@@ -33,8 +35,8 @@ STYLE_RULES_PER_KEY = 16
 
 # The windows below bound the features, not the reading, so ordinary mail goes past them.
 # They count characters that a reader would see, or for links, distinct addresses.
-TEXT_WINDOW = 3000
+TEXT_WINDOW = 2000
 HIDDEN_WINDOW = 500
-MARKUP_WINDOW = 1000
+MARKUP_WINDOW = 500
 FIELD_WINDOW = 200
 LINK_WINDOW = 40

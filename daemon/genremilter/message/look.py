@@ -20,7 +20,10 @@ _FONT_SHORTHAND_SIZE = re.compile(r"(?:^|\s)([\d.]+[a-z%]+|0)(?=[\s/]|$)")
 _VALUE_WORD = re.compile(r"[\w-]+\([^()]*\)|[#\w-]+")
 _CLIPPED = re.compile(r"rect\(([\s,]*[01](px)?){4}\s*\)|inset\((50|100)%\)|scale[xy]?\(0\)")
 _LONGEST_COLOUR = 30
-_REMOVING = frozenset({"display", "overflow", "clip", "clip-path", "transform", "position", "text-indent", "margin-left", "margin-top"})  # fmt: skip
+_REMOVING = frozenset({
+    "display", "overflow", "clip", "clip-path", "transform", "position", "text-indent",
+    "margin-left", "margin-top",
+})  # fmt: skip
 
 STYLING_ATTRIBUTES = frozenset(
     {"style", "class", "id", "color", "text", "bgcolor", "background", "size", "hidden"}

@@ -18,7 +18,7 @@ _PREAMBLE = re.compile(
 )
 # Not every program quotes "From " in a body, so a separator needs its time and then a header.
 _SEPARATOR = re.compile(rb"\nFrom (?:.{0,300}\d:\d\d.{0,60}|-? ?\r?)\n(?=%b)" % _FIELD)
-_MOST_BYTES = 2 * limits.MESSAGE_BYTES + 2  # All that `read_message` can use.
+_MOST_BYTES = limits.RAW_BYTES + 1  # All that `read_message` can use, and one to show excess.
 _READ_WHOLE_BELOW = 1024 * 1024
 
 

@@ -1,21 +1,22 @@
 """Read HTML as it is drawn: the text that shows, the text that does not, tags and links."""
 
+import re
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 
-from turbohtml import TokenType, tokenize
+from turbohtml import TokenType, tokenize, unescape
 
 from genremilter.message import limits
 from genremilter.message.elements import BLOCKS, FORMATTING, VOID, OpenElements
 from genremilter.message.look import STYLING_ATTRIBUTES
+from genremilter.message.repairs import repair
 from genremilter.message.styling import NOT_TEXT, ROOT, Styler
 
 _TEXT, _START_TAG, _END_TAG = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG
-_SEPARATING = BLOCKS | {"br"}
 _KNOWN_INLINE = FORMATTING | VOID | {"span", "sub", "sup", "abbr", "mark", "ins", "del", "o:p"}
 _TAKES_NO_ROOM = ("display-none", NOT_TEXT)
 _LONGEST_LINK_TEXT = 200
+_HREF = re.compile(r"""=(?<=[rR][eE][fF]=)["']?([^"'\s>]+)""")
 
 
 @dataclass(slots=True)
@@ -24,7 +25,7 @@ class Link:
     text: str = ""
 
 
-@dataclass
+@dataclass(slots=True)
 class Page:
     """What the shown parts of one message add up to."""
 
@@ -35,12 +36,14 @@ class Page:
     links: dict[str, Link] = field(default_factory=dict)
     images: list[str] = field(default_factory=list)
     tricks: set[str] = field(default_factory=set)
+    full_text: str = ""
+    """Set once the window is full, after which only links are gathered."""
+    styler: Styler | None = None
     tokens_left: int = limits.MARKUP_TOKENS
     tag_room: int = limits.MARKUP_WINDOW
 
-    @cached_property
-    def styler(self) -> Styler:
-        return Styler(self.passed)
+    def read_text(self) -> str:
+        return repair("".join(self.seen), limits.TEXT_WINDOW, self.tricks)
 
     def add_link(self, url: str) -> Link | None:
         if len(self.links) < limits.LINK_WINDOW:
@@ -50,34 +53,55 @@ class Page:
 
 def read_markup(html: str, page: Page) -> None:
     """Add an HTML part to the page."""
+    if not page.full_text:
+        _draw(html, page)
+    if page.full_text:
+        for url in islice(_HREF.finditer(html), 2 * limits.LINK_WINDOW):
+            page.add_link(unescape(url[1]))
+
+
+def _draw(html: str, page: Page) -> None:
+    page.styler = page.styler or Styler(page.passed)
     page.styler.read_sheets(html)
     elements = OpenElements(ROOT, page.styler.derive)
     seen = page.seen
     link: Link | None = None
     wedge = ""  # What stands between the last text that shows and the next.
-    closed = count = 0
+    closed = count = shown = 0
+    enough = limits.TEXT_WINDOW * 5 // 4
     tokens = tokenize(html)
     for count, token in enumerate(islice(tokens, page.tokens_left), 1):
         kind = token.type
         if kind is _TEXT:
             text, trick = token.data or "", elements.context.trick
-            if not trick:
+            if text.isspace():
+                # Layouts put space of size 0 between elements. Only spam puts it inside a word.
+                if trick not in _TAKES_NO_ROOM and (trick != "tiny-type" or closed == count - 1):
+                    seen.append(text)
+                    if link:
+                        link.text = link.text[:_LONGEST_LINK_TEXT] + " "
+            elif not trick:
                 if wedge and seen and seen[-1][-1:].isalpha() and text[:1].isalpha():
                     page.tricks.add(f"word-split-by-{wedge}")
                 wedge = ""
                 seen.append(text)
                 if link and len(link.text) < _LONGEST_LINK_TEXT:
                     link.text += text
-            elif text.isspace():
-                # Layouts put space of size 0 between elements. Only spam puts it inside a word.
-                if trick not in _TAKES_NO_ROOM and (trick != "tiny-type" or closed == count - 1):
-                    seen.append(" ")
+                if (shown := shown + len(text)) > enough:
+                    if len(read := page.read_text()) == limits.TEXT_WINDOW:
+                        page.full_text = read
+                        return
+                    enough = 2 * shown  # Much of it was space, or invisible.
             elif trick != NOT_TEXT:
                 page.hidden.append(text)
                 page.tricks.add(trick)
                 wedge = "hidden-text"
             continue
         tag, trick = token.tag or "", elements.context.trick
+        if tag == "br":  # The commonest tag, and it opens nothing.
+            if trick != "display-none":
+                seen.append("\n")
+            continue
         if kind is _END_TAG:
             elements.end(tag)
             closed = count
@@ -96,7 +120,7 @@ def read_markup(html: str, page: Page) -> None:
             if page.tag_room > 0:
                 page.tags.append(_outline(tag, attributes) if attributes else f"<{tag}>")
                 page.tag_room -= len(page.tags[-1])
-        if tag in _SEPARATING:
+        if tag in BLOCKS:
             if trick != "display-none":
                 seen.append("\n")
         elif tag not in _KNOWN_INLINE:

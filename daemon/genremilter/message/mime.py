@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from genremilter.message import limits
@@ -22,6 +22,7 @@ _MEDIA_TYPE = re.compile(rb"[a-z0-9][\w.+-]{0,40}/[\w.+-]{1,80}")
 _DASH_LINE = re.compile(rb"\n--(.*)")
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
 _SHOWN_TYPES = ("text/", "message/delivery-status", "message/feedback-report")
+_SHORT_TYPE = 70  # Without a boundary or a file name, the same few recur.
 _MOST_ENCODED_BYTES_PER_BYTE = 4
 
 
@@ -35,6 +36,16 @@ class Part:
     """The decoded bytes of text that a client can show inline. Attachments are never decoded."""
     shown: bool = True
     """False for an alternative that the client passes over."""
+
+
+def _parse_type(value: bytes) -> tuple[str, str, Fields]:
+    """The media type if it is valid, the charset and all parameters."""
+    declared, named = _MEDIA_TYPE.match(value.lower()), parameters(value)
+    charset = first(named, b"charset").decode("latin-1").strip("'").partition(" ")[0]
+    return declared[0].decode() if declared else "", charset[:_SHORT_TYPE], named
+
+
+_parse_short_type = lru_cache(maxsize=512)(_parse_type)
 
 
 class _Source:
@@ -80,10 +91,9 @@ class _Walk:
         self, source: _Source, fields: Fields, start: int, end: int, depth: int, default: str
     ) -> None:
         content_type = first(fields, b"content-type")
-        declared = _MEDIA_TYPE.match(content_type.lower())
-        named = parameters(content_type)
-        part = Part(declared[0].decode() if declared else default)
-        part.charset = first(named, b"charset").decode("latin-1").strip("'").partition(" ")[0]
+        parse = _parse_short_type if len(content_type) < _SHORT_TYPE else _parse_type
+        media_type, charset, named = parse(content_type)
+        part = Part(media_type or default, 0, charset)
         self.parts.append(part)
         encoding = first(fields, b"content-transfer-encoding").lower()
 
@@ -101,7 +111,9 @@ class _Walk:
             return
 
         disposition = first(fields, b"content-disposition")
-        filename = first(parameters(disposition), b"filename") or first(named, b"name")
+        filename = (disposition and first(parameters(disposition), b"filename")) or first(
+            named, b"name"
+        )
         part.filename = decode_words(unfold(filename, part.charset)) if filename else ""
         attached = depth > 0 and disposition.lower().startswith(b"attachment")
         if attached or not part.media_type.startswith(_SHOWN_TYPES):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from genremilter.message import limits
-from genremilter.message.canonical import SENDER_FIELDS, canonical_value
+from genremilter.message.canonical import SENDER_FIELDS, is_made_up_by_mta, without_filter_tag
 from genremilter.message.charsets import decode
 from genremilter.message.headers import Fields, decode_words, first, split_header, unfold
 from genremilter.message.markup import Link, Page, read_markup
@@ -19,6 +19,7 @@ _LETTER_AS_ENTITY = re.compile(
     r"&#(?:0*(?:6[5-9]|[789]\d|1[01]\d|12[012])(?!\d)|[xX]0*[4-7][0-9a-fA-F];)"
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]{4,15}(?!\S)")
+_PUNCTUATION = re.compile(r"[\W_]+")
 _WORDS_COMPARED = 30
 _FEWEST_WORDS_COMPARED = 5
 _DIGEST_TEXT_BYTES = 64 * 1024
@@ -50,7 +51,7 @@ class Message:
         Stores keep digests for good, so what goes into one must never change.
         """
         named = (self.fields.get(name, "") for name in ("message-id", "subject"))
-        sender = "".join(filter(str.isalnum, self.fields.get("from", "").lower()))
+        sender = _PUNCTUATION.sub("", self.fields.get("from", "").lower())  # MTAs respell it.
         hashed = hashlib.sha256("\n".join((*named, sender)).encode())
         for part in self.parts:
             hashed.update(part.filename.encode() + part.content[:_DIGEST_TEXT_BYTES])
@@ -59,9 +60,9 @@ class Message:
 
 def read_message(raw: bytes) -> Message:
     passed: set[str] = set()
-    data = raw[: 2 * limits.MESSAGE_BYTES + 2]
+    data = raw[: limits.RAW_BYTES]
     data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
-    if len(data) > limits.MESSAGE_BYTES:
+    if len(data) > limits.MESSAGE_BYTES or len(raw) > limits.RAW_BYTES:
         passed.add("message-bytes")
     data = data[: limits.MESSAGE_BYTES].rstrip(b"\n")
     raw_fields, body = split_header(data, 0, len(data), passed)
@@ -72,7 +73,7 @@ def read_message(raw: bytes) -> Message:
     for part in parts:
         if part.content and part.shown:
             _show(part, page)
-    text = repair("".join(page.seen), limits.TEXT_WINDOW, page.tricks)
+    text = page.full_text or page.read_text()
     for part in parts:
         if part.content and not part.shown and part.media_type == "text/plain":
             _compare_alternative(part, text, page)
@@ -83,7 +84,7 @@ def read_message(raw: bytes) -> Message:
         parts,
         subject=repair(fields.get("subject", ""), limits.FIELD_WINDOW, page.tricks),
         text=text,
-        hidden=repair(" ".join(page.hidden), limits.HIDDEN_WINDOW, set()),
+        hidden=repair(" ".join(page.hidden), limits.HIDDEN_WINDOW, set()) if page.hidden else "",
         markup=" ".join("".join(page.tags)[: limits.MARKUP_WINDOW].split()),
         links=[link for link in page.links.values() if link.url],
         images=page.images,
@@ -96,10 +97,11 @@ def _sender_fields(raw_fields: Fields, body_charset: str) -> dict[str, str]:
     fields = {}
     for raw_name, values in raw_fields.items():
         if name := _SENDER_FIELDS.get(raw_name):
-            written = unfold(values[0], body_charset)
-            value = canonical_value(name, decode_words(written) if name == "subject" else written)
-            if value is not None:
-                fields[name] = value
+            fields[name] = unfold(values[0], body_charset)
+    if "subject" in fields:
+        fields["subject"] = without_filter_tag(decode_words(fields["subject"]))
+    if is_made_up_by_mta(fields.get("message-id", "")):
+        del fields["message-id"]
     return fields
 
 
@@ -111,8 +113,9 @@ def _show(part: Part, page: Page) -> None:
             page.tricks.add("letters-as-entities")
         return
     page.seen += (source, "\n")
-    for url in islice(_URL.finditer(source), limits.LINK_WINDOW):
-        page.add_link("http" + url[0])
+    if "://" in source:
+        for url in islice(_URL.finditer(source), limits.LINK_WINDOW):
+            page.add_link("http" + url[0])
 
 
 def _compare_alternative(plain: Part, text: str, page: Page) -> None:

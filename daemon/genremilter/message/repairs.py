@@ -51,7 +51,8 @@ _LETTERS_AND_GAPS = bytes(
     ord("a" if chr(byte) in string.ascii_letters else " " if chr(byte) in _GAPS else "x")
     for byte in range(256)
 )
-_LINE_BREAK = re.compile(r"[ \t]*\n\s*")
+_SPACED_SHAPE = b"a a a a"
+_LINE_BREAK = re.compile(r"[ \t]?\n\s*")
 _WORD_BREAK = re.compile(r"\s{2,}|(?<=[a-z])\s(?=[A-Z])")
 _LONG_GAP = re.compile(r"\s{4}\s*")
 
@@ -60,13 +61,16 @@ def repair(text: str, window: int, tricks: set[str]) -> str:
     """The first `window` characters that a person reads, with single spaces between words."""
     if not text.isascii() or "\0" in text:
         text = _drop_unseen(text, tricks)
-    text = _front(text, window)
-    if not text.isascii():
-        text = _fold_letters(text, tricks)
-    plain = " ".join(text.split())
-    if b"a a a a" in plain.encode("ascii", "replace").translate(_LETTERS_AND_GAPS):
-        plain = " ".join(_join_spaced(text, tricks).split())
-    return plain[:window]
+    front = text[: window + window // 4]
+    plain = " ".join(front.split())
+    if len(plain) < window and len(front) < len(text):
+        front = _without_long_gaps(text, window)
+        plain = " ".join(front.split())
+    folded = plain if plain.isascii() else _fold_letters(plain, tricks)
+    if _SPACED_SHAPE in folded.encode("ascii", "replace").translate(_LETTERS_AND_GAPS):
+        front = _fold_letters(_without_long_gaps(text, window), tricks)
+        folded = " ".join(_join_spaced(front, tricks).split())
+    return folded[:window]
 
 
 def _drop_unseen(text: str, tricks: set[str]) -> str:
@@ -76,14 +80,11 @@ def _drop_unseen(text: str, tricks: set[str]) -> str:
     return visible
 
 
-def _front(text: str, window: int) -> str:
+def _without_long_gaps(text: str, window: int) -> str:
     """Enough of the text to fill the window, however much white space pads it."""
-    enough = 2 * window  # Joining spaced letters halves them.
-    if len(text) <= enough:
-        return text
-    front = text[:enough]
-    if sum(map(len, front.split())) >= window:
-        return front
+    enough = 3 * window  # Joining spaced letters more than halves them.
+    if len(text) <= enough or sum(map(len, text[:enough].split())) >= window:
+        return text[:enough]
     return _LONG_GAP.sub("    ", text)[: 2 * enough]
 
 

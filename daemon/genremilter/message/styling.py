@@ -11,7 +11,7 @@ NOT_TEXT = "not-text"
 
 _NEVER_DRAWN = frozenset({"style", "script", "title", "template", "noframes", "noembed", "iframe"})
 _STYLED_BY_DEFAULT = _NEVER_DRAWN | {"a"}
-_STYLE_START = re.compile(r"<style", re.I)
+_STYLE_START = re.compile(r"<[sS][tT][yY]")
 _COMMENT_OR_STYLE = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|style\b[^>]*>?(.*?)(?:</style|\Z))", re.I | re.S
 )
@@ -37,15 +37,18 @@ class Styler:
         self._known: dict[tuple[int, str, Attributes], Context] = {}
         self._contexts: list[Context] = []  # Kept alive, so that their ids stay unique.
         self._styles_left = limits.STYLES
+        self._styled_tags, self._all_styled = _STYLED_BY_DEFAULT, False
 
     def read_sheets(self, html: str) -> None:
         """Rules also reach the markup in front of them, so this comes first."""
         if _STYLE_START.search(html):
             self._sheet.add("\n".join(_COMMENT_OR_STYLE.findall(html)))
             self._known.clear()
+            self._styled_tags = _STYLED_BY_DEFAULT | self._sheet.keys
+            self._all_styled = "*" in self._sheet.keys
 
     def derive(self, parent: Context, tag: str, attributes: Attributes) -> Context:
-        if not (attributes or tag in _STYLED_BY_DEFAULT or self._sheet.concerns(tag)):
+        if not (attributes or tag in self._styled_tags or self._all_styled):
             return parent
         case = (id(parent), tag, attributes)
         context = self._known.get(case)

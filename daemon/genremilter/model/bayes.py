@@ -12,11 +12,12 @@ import numpy as np
 
 from genremilter.model.lessons import Example, Observation
 
-_EXPECTED_LIKELIHOOD = 0.5  # Added to a feature's count, shared out by the sizes of the classes.
-_LARGEST_FACTOR = 3.0  # As a logarithm, against accidents of the corpus.
+_SMOOTHING = 0.05  # Added to a feature's count, shared out by the sizes of the classes.
+_LARGEST_FACTOR = 5.0  # As a logarithm, against accidents of the corpus.
 _HELD_OUT = 5000
 _FEWEST_HELD_OUT = 50  # Of each class.
 _RETHINK_EVERY = 50
+_NEARLY = 0.2  # Of the cost of a lost ham.
 
 
 class Bayes:
@@ -33,9 +34,7 @@ class Bayes:
         sizes = np.array(self._messages, np.float32)[:, None]
         total = 0.0
         for slots in example.slots.values():
-            rates = (
-                self._counts.take(slots, axis=1) / sizes + 2 * _EXPECTED_LIKELIHOOD / sizes.sum()
-            )
+            rates = self._counts.take(slots, axis=1) / sizes + 2 * _SMOOTHING / sizes.sum()
             factors = np.log(rates[1] / rates[0]).clip(-_LARGEST_FACTOR, _LARGEST_FACTOR)
             # His M: the features of a group repeat each other more, the more of them there are.
             total += float(factors.sum()) / sqrt(len(slots) + 1) / len(example.slots)
@@ -61,7 +60,9 @@ class Bayes:
         spam = np.array([is_spam for _, is_spam in ranked], bool)
         if min(spam.sum(), (~spam).sum()) >= _FEWEST_HELD_OUT:
             costs = np.cumsum([0, *np.where(spam, -1, self._cost_ratio)])
-            self._threshold = ranked[min(int(costs.argmin()), len(ranked) - 1)][0]
+            # Like him, average the thresholds that cost nearly the least, for a steadier choice.
+            nearness = np.exp((costs.min() - costs[:-1]) / (_NEARLY * self._cost_ratio))
+            self._threshold = float(np.average([score for score, _ in ranked], weights=nearness))
 
     def unready(self) -> str:
         return "too little held-out mail to choose a threshold" if self._threshold is None else ""

@@ -18,6 +18,7 @@ from genremilter.model.logistic import Combiner, Member, Pace
 from genremilter.model.noise import NoiseTables
 from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
+from genremilter.model.router import GENRES
 
 _VIEWS = {"words": Pace(0.4, 1e-4), "header": Pace(0.3, 2e-6), "body": Pace(0.3, 2e-6)}
 _CORRECTIONS = {
@@ -37,8 +38,8 @@ _SHARPENING, _SILENT_SHARPENING, _COUNTING_SHARPENING = 1.15, 1.04, 2.0
 # Against a person's explicit word no score counts for more, or a confident mistake would stand.
 _SUREST = 5.5
 # Noisy labels cannot tell 99% from 99.9%, so scores stall short of the truth. They are stretched
-# by up to this much more as the noise reaches _NOISY and the user's judgements pile up.
-_STRETCH, _NOISY_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 1.08, 0.3, 0.04, 8000
+# by up to this share as the noise reaches _NOISY and users' judgements pile up.
+_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 0.4, 0.04, 15_000
 
 _REHEARSAL_EVIDENCE = 3.0
 _CORRECTION_STEPS = 10
@@ -49,7 +50,8 @@ class Ensemble:
 
     def __init__(self, arrays: Arrays, bits: Mapping[str, int], without: Collection[str] = ()):
         self._without = without
-        self._expert_mask = 2 ** bits["words"] - 1
+        salts = np.arange(len(GENRES)) * _GENRE_SALT % 2 ** bits["words"]
+        self._genre_salts = [np.array(salt, np.uint32) for salt in salts]
         self._members = {
             name: Member(arrays, name, bits["words" if name == "expert" else name], pace)
             for name, pace in (_VIEWS | _CORRECTIONS).items()
@@ -68,7 +70,7 @@ class Ensemble:
         return {name: member.score(self._slots(example, name)) for name, member in members}
 
     def combine(self, member_scores: dict[str, float]) -> float:
-        stretch = _STRETCH + _NOISY_STRETCH * float(self._stall[0])
+        stretch = 1 + _STRETCH * float(self._stall[0])
         return stretch * self._combiner.score(member_scores.values())
 
     def score(self, example: Example) -> float:
@@ -142,4 +144,4 @@ class Ensemble:
         if member != "expert":
             return example.slots[member]
         # The experts share one table, in which the genre salts the words.
-        return example.slots["words"] ^ np.uint32(example.genre * _GENRE_SALT & self._expert_mask)
+        return example.slots["words"] ^ self._genre_salts[example.genre]

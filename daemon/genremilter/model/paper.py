@@ -9,8 +9,8 @@ from genremilter.model.lessons import Example, Observation
 from genremilter.model.logistic import Combiner, Member, Pace
 from genremilter.model.router import GENRES
 
-# The paper names no rates. These did best on shuffles of the corpus with 5% of labels flipped.
-_PACE = Pace(rate=2.0)
+# The paper names no rates. The members' did best on a shuffled corpus, clean and 5% flipped.
+_PACE = Pace(rate=4.0)
 _COMBINER_RATE = 0.05
 
 

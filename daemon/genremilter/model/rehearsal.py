@@ -13,7 +13,7 @@ from genremilter.model.arrays import Arrays
 from genremilter.model.lessons import Example
 
 _KEPT_PER_CLASS = 128
-_ROW = 6144  # The genre, each member's count of slots, and the slots. Larger examples are not kept.
+_ROW = 4096  # The genre, each member's count of slots, and the slots. Larger examples are not kept.
 _ONE_SIDED_RUN = 12
 _KEEP_ONE_IN = 4  # Once full, so that what is kept spans many days' mail.
 

@@ -36,7 +36,10 @@ def describe(listener: socket.socket) -> str:
 
 def _listen_tcp(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+    listener = socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+    # Connections inherit it. Without it, a verdict can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _listen_unix(path: Path) -> socket.socket:

@@ -6,6 +6,8 @@ round trip, and an older MTA that cannot grant that gets "continue" at each step
 """
 
 import struct
+from collections.abc import Container
+from functools import lru_cache
 
 from genremilter.message import limits
 from genremilter.model.decision import Action
@@ -26,7 +28,8 @@ _NO_REPLY = {
 _WANTED_STEPS = sum(_NO_REPLY.values()) | _NO_END_OF_HEADERS | _NO_UNKNOWN | _NO_DATA
 _WANTED_MACROS = {2: b"{auth_authen}", 5: b"i"}  # At MAIL, and at the end of the message.
 
-_HEAD = struct.Struct("!IB")
+_LONGEST_PACKET = limits.MESSAGE_BYTES
+_HEAD_BYTES, _unpack_head = 5, struct.Struct("!IB").unpack_from
 _OPTIONS = struct.Struct("!III")
 _NUMBER = struct.Struct("!I")
 
@@ -43,13 +46,30 @@ _CONTINUE = _packet(b"c")
 _REJECT = _packet(b"y", b"550 5.7.1 Message refused as spam\0")
 
 
+@lru_cache(maxsize=16)
+def _negotiate(offer: bytes) -> tuple[int, frozenset[int], bytes]:
+    """The actions that we may take, the steps that need a reply, and our answer to the offer."""
+    if len(offer) < _OPTIONS.size:
+        raise ProtocolError("the option negotiation is cut short")
+    version, actions, steps = _OPTIONS.unpack(offer)
+    if version < _OLDEST_VERSION:
+        raise ProtocolError(f"milter protocol {version} is too old")
+    actions &= _ADD_HEADERS | _CHANGE_HEADERS | _QUARANTINE | _SET_MACROS
+    reply = _OPTIONS.pack(min(version, _VERSION), actions, steps & _WANTED_STEPS)
+    if actions & _SET_MACROS:
+        for stage, names in _WANTED_MACROS.items():
+            reply += _NUMBER.pack(stage) + names + b"\0"
+    answered = frozenset(step for step, flag in _NO_REPLY.items() if not steps & flag)
+    return actions, answered, _packet(b"O", reply)
+
+
 class MilterConnection:
     def __init__(self, screen: Screen) -> None:
         self.session = Session(screen)
         self.finished = False
         self._screen = screen
         self._actions = 0
-        self._answered = frozenset(_NO_REPLY)
+        self._answered: Container[int] = _NO_REPLY
         self._pending: list[bytes] = []
         self._missing = 0  # Bytes to go before the pending packet can be read.
         self._surplus = 0  # Bytes of an overlong packet that are still to be skipped.
@@ -66,35 +86,39 @@ class MilterConnection:
         replies = []
         at, size = self._surplus, len(data)
         while at < size and not self.finished:
-            start = end = at + _HEAD.size
+            start = end = at + _HEAD_BYTES
             if start <= size:
-                length, command = _HEAD.unpack_from(data, at)
+                length, command = _unpack_head(data, at)
                 if not length or command not in _COMMANDS:
                     raise ProtocolError(f"not a milter packet: {data[at:start]!r}")
-                end += min(length - 1, limits.MESSAGE_BYTES)
+                end += length - 1 if length <= _LONGEST_PACKET else _LONGEST_PACKET
             if end > size:
                 self._pending, self._missing, at = [data[at:]], end - size, size
                 break
-            if reply := self._handle(command, data[start:end]):
+            if command == _HEADER:  # Most packets are.
+                name, _, value = data[start : end - 1].partition(b"\0")
+                self.session.header(name, value)
+            elif reply := self._handle(command, data[start:end]):
                 replies.append(reply)
+            if command in self._answered:
+                replies.append(_CONTINUE)
             at = start + length - 1
         self._surplus = max(0, at - size)
         return b"".join(replies)
 
     def _handle(self, command: int, data: bytes) -> bytes:
         session = self.session
-        if command == _HEADER:
-            name, _, value = data.partition(b"\0")
-            session.header(name, value[:-1])
-        elif command == _MACROS:
-            self._macros(data[1:].split(b"\0"))
+        if command == _MACROS:
+            if data[:1] in b"ME":
+                self._macros(data[1:].split(b"\0"))
         elif command == _BODY:
             session.body(data)
         elif command == _END:
             session.body(data)
             return self._end()
         elif command == _NEGOTIATE:
-            return self._negotiate(data)
+            self._actions, self._answered, reply = _negotiate(data[: _OPTIONS.size])
+            return reply
         elif command == _CONNECT:
             peer = data.partition(b"\0")[2]  # A family letter, a 16-bit port and the address.
             session.connect(b"127.0.0.1" if peer[:1] == b"L" else peer[3:].rstrip(b"\0"))
@@ -110,22 +134,7 @@ class MilterConnection:
             self.session = Session(self._screen)
         elif command == _QUIT:
             self.finished = True
-        return _CONTINUE if command in self._answered else b""
-
-    def _negotiate(self, data: bytes) -> bytes:
-        if len(data) < _OPTIONS.size:
-            raise ProtocolError("the option negotiation is cut short")
-        version, actions, steps = _OPTIONS.unpack_from(data)
-        if version < _OLDEST_VERSION:
-            raise ProtocolError(f"milter protocol {version} is too old")
-        self._actions = actions & (_ADD_HEADERS | _CHANGE_HEADERS | _QUARANTINE | _SET_MACROS)
-        steps &= _WANTED_STEPS
-        self._answered = frozenset([step for step, flag in _NO_REPLY.items() if not steps & flag])
-        reply = _OPTIONS.pack(min(version, _VERSION), self._actions, steps)
-        if self._actions & _SET_MACROS:
-            for stage, names in _WANTED_MACROS.items():
-                reply += _NUMBER.pack(stage) + names + b"\0"
-        return _packet(b"O", reply)
+        return b""
 
     def _macros(self, words: list[bytes]) -> None:
         for name, value in zip(words[::2], words[1::2], strict=False):
@@ -140,10 +149,9 @@ class MilterConnection:
             return _REJECT
         replies = []
         if self._actions & _CHANGE_HEADERS:
-            for name, copies in forged.items():
-                # Last first: Postfix renumbers the copies after each deletion.
-                for number in range(copies, 0, -1):
-                    replies.append(_packet(b"m", _NUMBER.pack(number) + f"{name}\0\0".encode()))
+            replies += [
+                _packet(b"m", _NUMBER.pack(copy) + f"{name}\0\0".encode()) for name, copy in forged
+            ]
         if self._actions & _ADD_HEADERS:
             replies += [
                 _packet(b"h", f"{name}\0{value}\0".encode()) for name, value in ruling.fields

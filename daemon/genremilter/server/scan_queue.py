@@ -13,7 +13,7 @@ from collections.abc import Callable
 import msgpack
 
 from genremilter.server.counters import Row
-from genremilter.store.records import Scan
+from genremilter.store.records import Scan, pack
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _PACKET_BYTES = 96 * 1024
 _BACKLOG_PACKETS = 200
 _SOCKET_BUFFER_BYTES = 4 * 1024 * 1024  # The kernel may grant less.
 _LARGEST_PACKET = 1024 * 1024
-_GATHERING_SECONDS = 0.2
+_GATHERING_SECONDS = 0.25
 _SCANS_PER_COMMIT = 2000
 
 
@@ -42,7 +42,7 @@ class ScanSender:
         self._backlog: deque[list[bytes]] = deque()
 
     def add(self, scan: Scan) -> None:
-        self._filling.append(msgpack.packb(scan))
+        self._filling.append(pack(scan))
         self._filled_bytes += len(self._filling[-1])
         if self._filled_bytes > _PACKET_BYTES:
             self.flush()

@@ -7,8 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-
-import msgpack
+from socket import AF_INET, AF_INET6, inet_ntop
 
 from genremilter.errors import Problem
 from genremilter.features.envelope import Envelope
@@ -21,7 +20,7 @@ from genremilter.server.counters import Row
 from genremilter.server.origin import behind_relays, is_within
 from genremilter.server.session import FLAG_FIELD, ID_FIELD, STATUS_FIELD, Arrival, Ruling
 from genremilter.settings import Settings
-from genremilter.store.records import Scan, new_scan_id, pack_regions
+from genremilter.store.records import Scan, new_scan_id, pack
 
 _NOT_IN_QUEUE_ID = re.compile(r"[^\w.-]", re.ASCII)
 
@@ -76,7 +75,7 @@ class Screener:
 
     def _rule(self, arrival: Arrival) -> tuple[Ruling, str, Scan | None]:
         settings = self._settings
-        envelope = self._outside_envelope(arrival)
+        envelope = self._outside_envelope(arrival) if settings.relays else arrival.envelope
         if arrival.authenticated or is_within(envelope.client, settings.internal_networks):
             reason = "authenticated" if arrival.authenticated else "internal"
             self._counters.add(reason)
@@ -94,9 +93,9 @@ class Screener:
             genre=verdict.genre,
             score=verdict.score,
             action=verdict.action,
-            member_scores=msgpack.packb(member_scores),
+            member_scores=pack(member_scores),
             feature_version=FEATURE_VERSION,
-            regions=pack_regions(regions),
+            regions=pack(regions),
         )
         account = (
             f"verdict={verdict.label} action={verdict.action} score={verdict.score:.2f} "
@@ -122,7 +121,12 @@ class Screener:
 
 
 def _client(envelope: Envelope) -> str:
-    return str(envelope.client or "unknown").partition("%")[0]
+    client = envelope.client
+    return (
+        inet_ntop(AF_INET if client.version == 4 else AF_INET6, client.packed)
+        if client
+        else "unknown"
+    )
 
 
 def _cause(error: Exception) -> str:

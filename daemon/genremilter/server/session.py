@@ -1,6 +1,5 @@
 """One MTA connection, whatever the engine: it gathers each message and has it screened."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -52,8 +51,8 @@ class Session:
         self._header: list[bytes] = []
         self._body: list[bytes] = []
         self._header_room = limits.HEADER_BYTES
-        self._body_room = limits.MESSAGE_BYTES
-        self._forged: list[str] = []
+        self._body_room = limits.RAW_BYTES
+        self._forged: dict[str, int] = {}
 
     def connect(self, address: bytes) -> None:
         self._client, self._helo = parse_client(_word(address)), ""
@@ -71,22 +70,23 @@ class Session:
 
     def header(self, name: bytes, value: bytes) -> None:
         if ours := _OUR_FIELDS.get(name.lower().rstrip()):
-            self._forged.append(ours)
+            self._forged[ours] = self._forged.get(ours, 0) + 1
         elif self._header_room >= 0:  # One field too many is kept, so that the excess shows.
-            line = b"%b: %b\n" % (name, value[: limits.HEADER_BYTES])
+            line = name + b": " + value[: limits.HEADER_BYTES]
             self._header.append(line)
-            self._header_room -= len(line)
+            self._header_room -= len(line) + 1
 
     def body(self, chunk: bytes) -> None:
         if self._body_room >= 0:
             self._body.append(chunk)
-            self._body_room -= len(chunk) - chunk.count(b"\r")
+            self._body_room -= len(chunk)
 
-    def end(self) -> tuple[Counter[str], Ruling]:
-        """How many copies of each of our fields came with the message, and what to do with it."""
+    def end(self) -> tuple[list[tuple[str, int]], Ruling]:
+        """The copies of our fields to delete, by name and number, and what to do with the rest."""
         envelope = Envelope(self._client, self._helo, self._sender, tuple(self._recipients))
-        raw = b"".join([*self._header, b"\n", *self._body])
+        raw = b"".join([b"\n".join([*self._header, b""]), b"\n", *self._body])
         arrival = Arrival(_word(self.queue_id), envelope, self.authenticated, raw)
-        forged = Counter(self._forged)
+        # Last first: Postfix renumbers the copies after each deletion.
+        forged = [(name, n) for name, copies in self._forged.items() for n in range(copies, 0, -1)]
         self.reset()
         return forged, self._screen(arrival)

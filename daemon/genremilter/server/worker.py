@@ -1,14 +1,13 @@
-"""A scoring worker on the native engine: asyncio on uvloop, around the I/O-free protocol."""
+"""A scoring worker on the native engine: an epoll loop around the I/O-free protocol.
 
-import asyncio
+A message is one short connection, on which asyncio's transports cost more than the protocol does.
+"""
+
 import logging
+import select
 import signal
 import socket
 import time
-from functools import partial
-from typing import Any, cast
-
-import uvloop
 
 from genremilter.server.counters import Row
 from genremilter.server.logs import Log
@@ -25,73 +24,95 @@ FINISHING_SECONDS = 20
 _IDLE_GRACE_SECONDS = 1
 _DRAINING_SECONDS = 3
 _TICK_SECONDS = 0.1
+_READ_BYTES = 96 * 1024
+_DONT_WAIT = socket.MSG_DONTWAIT
+
+
+class _Peer:
+    __slots__ = ("milter", "socket", "unsent")
+
+    def __init__(self, connection: socket.socket, milter: MilterConnection) -> None:
+        self.socket, self.milter, self.unsent = connection, milter, b""
 
 
 class Worker:
     def __init__(self, settings: Settings, counters: Row, log: Log, scans: socket.socket) -> None:
-        self.counters = counters
-        self.connections: set[_Connection] = set()
+        self._counters = counters
         self._scans = ScanSender(scans, counters)
         self._screener = Screener(settings, counters, log.line, self._scans.add)
-
-    def screen(self, arrival: Arrival) -> Ruling:
-        self.counters.beat()  # A run of slow messages is not a hang.
-        return self._screener(arrival)
+        self._poll = select.epoll()
+        self._peers: dict[int, _Peer] = {}
 
     def run(self, listener: socket.socket) -> None:
         """Serve until TERM, and then finish the messages in hand."""
-        uvloop.run(self._serve(listener))
+        listener.setblocking(False)
+        self._poll.register(listener, select.EPOLLIN | select.EPOLLEXCLUSIVE)
+        while signal.SIGTERM not in signal.sigpending():
+            self._tick(listener)
+        self._poll.unregister(listener)
+        while self._accept(listener):  # Those in the backlog have begun too.
+            pass
+        listener.close()
+        stopped = time.monotonic()
+        while self._peers and (waited := time.monotonic() - stopped) < FINISHING_SECONDS:
+            self._tick(listener)
+            if waited > _IDLE_GRACE_SECONDS:
+                for peer in list(self._peers.values()):
+                    if not (peer.milter.session.in_message or peer.unsent):
+                        self._close(peer)
         self._scans.drain(_DRAINING_SECONDS)
 
-    async def _serve(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        stopping = asyncio.Event()
-        loop.add_signal_handler(signal.SIGTERM, stopping.set)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
-        # uvloop sets TCP_NODELAY, without which each verdict would wait 40 ms.
-        listen: Any = loop.create_server
-        if listener.family == socket.AF_UNIX:  # The socket's file is the supervisor's to remove.
-            listen = partial(cast(Any, loop.create_unix_server), cleanup_socket=False)
-        server = await listen(partial(_Connection, self), sock=listener, backlog=socket.SOMAXCONN)
-        while not stopping.is_set():
-            await self._tick()
-        server.close()
-        stopped = time.monotonic()
-        while self.connections and (waited := time.monotonic() - stopped) < FINISHING_SECONDS:
-            if waited > _IDLE_GRACE_SECONDS:
-                for connection in list(self.connections):
-                    connection.close_if_idle()
-            await self._tick()
-
-    async def _tick(self) -> None:
-        self.counters.beat()
+    def _tick(self, listener: socket.socket) -> None:
+        self._counters.beat()
+        end = time.monotonic() + _TICK_SECONDS
+        while (left := end - time.monotonic()) > 0:
+            for descriptor, _ in self._poll.poll(left, 64):
+                if peer := self._peers.get(descriptor):
+                    self._serve(peer)
+                else:
+                    self._accept(listener)
         self._scans.flush()
-        await asyncio.sleep(_TICK_SECONDS)
 
-
-class _Connection(asyncio.Protocol):
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        self._milter = MilterConnection(worker.screen)
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._worker.connections.add(self)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._worker.connections.discard(self)
-
-    def data_received(self, data: bytes) -> None:
+    def _accept(self, listener: socket.socket) -> bool:
         try:
-            if reply := self._milter.receive(data):
-                self._transport.write(reply)
-        except ProtocolError as error:
-            self._worker.counters.add("protocol_errors")
-            logger.warning("closing a connection: %s", error)
-            self._transport.abort()
-        if self._milter.finished:
-            self._transport.close()
+            connection, _ = listener.accept()
+        except (BlockingIOError, ConnectionAbortedError):
+            return False
+        except OSError as error:  # Out of descriptors, say. The other workers may have some.
+            logger.error("cannot accept a connection: %s", error)
+            time.sleep(_TICK_SECONDS)
+            return False
+        peer = self._peers[connection.fileno()] = _Peer(connection, MilterConnection(self._screen))
+        self._poll.register(connection, select.EPOLLIN)
+        self._serve(peer)  # The MTA speaks first, and has usually done so by now.
+        return True
 
-    def close_if_idle(self) -> None:
-        if not self._milter.session.in_message:
-            self._transport.close()
+    def _screen(self, arrival: Arrival) -> Ruling:
+        self._counters.beat()  # A run of slow messages is not a hang.
+        return self._screener(arrival)
+
+    def _serve(self, peer: _Peer) -> None:
+        """Send what is left of the last reply, or else read and answer."""
+        was_sending = bool(peer.unsent)
+        try:
+            if not was_sending:
+                data = peer.socket.recv(_READ_BYTES, _DONT_WAIT)
+                peer.unsent = peer.milter.receive(data)
+                peer.milter.finished |= not data
+            if peer.unsent:
+                peer.unsent = peer.unsent[peer.socket.send(peer.unsent, _DONT_WAIT) :]
+        except BlockingIOError:
+            pass
+        except (OSError, ProtocolError) as error:
+            if isinstance(error, ProtocolError):
+                self._counters.add("protocol_errors")
+                logger.warning("closing a connection: %s", error)
+            peer.unsent, peer.milter.finished = b"", True
+        if peer.milter.finished and not peer.unsent:
+            self._close(peer)
+        elif bool(peer.unsent) != was_sending:
+            self._poll.modify(peer.socket, select.EPOLLOUT if peer.unsent else select.EPOLLIN)
+
+    def _close(self, peer: _Peer) -> None:
+        del self._peers[peer.socket.fileno()]
+        peer.socket.close()  # That takes it out of the poll too.

@@ -1,7 +1,8 @@
 """What the store keeps. Regions travel packed, because most are stored and never read."""
 
-import secrets
+import os
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgpack
@@ -15,9 +16,8 @@ ADMIN = ""
 KEPT_MESSAGE_BYTES = 128 * 1024
 
 
-def pack_regions(regions: Regions) -> bytes:
-    packed: bytes = msgpack.packb(regions)
-    return packed
+pack: Callable[[object], bytes] = msgpack.Packer().pack
+"""Making a packer costs more than packing. It holds the GIL, so threads may share it."""
 
 
 def unpack_regions(packed: bytes) -> Regions:
@@ -27,7 +27,7 @@ def unpack_regions(packed: bytes) -> Regions:
 
 def new_scan_id() -> str:
     """80 random bits after the time, so that new ids fall together in the store's index."""
-    return f"{int(time.time()):09x}{secrets.token_hex(10)}"
+    return f"{int(time.time()):09x}{os.urandom(10).hex()}"
 
 
 class Scan(NamedTuple):

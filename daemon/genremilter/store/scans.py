@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from genremilter.store.records import Scan
+from genremilter.features.regions import Regions
+from genremilter.store.records import Scan, unpack_regions
 from genremilter.store.schema import scans
 
 
@@ -17,6 +18,12 @@ def find_scan(connection: Connection, scan_id: str, fingerprint: bytes) -> Scan 
     query = select(scans).where(scans.c.id == scan_id, scans.c.fingerprint == fingerprint)
     row = connection.execute(query).first()
     return Scan(*row) if row else None
+
+
+def recent_regions(connection: Connection, most: int) -> dict[bytes, Regions]:
+    """By fingerprint."""
+    newest = select(scans.c.fingerprint, scans.c.regions).order_by(scans.c.time.desc()).limit(most)
+    return {row.fingerprint: unpack_regions(row.regions) for row in connection.execute(newest)}
 
 
 def drop_scans(connection: Connection, before: float, most: int) -> int:

@@ -95,6 +95,15 @@ samples = Table(
     Column("message", LargeBinary, nullable=False),
 )
 
+genre_labels = Table(
+    "genre_labels",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("genre", Text, nullable=False),
+    Column("regions", LargeBinary, nullable=False),
+)
+
 # How much evidence has ever been taken, for the metrics.
 tallies = Table(
     "tallies",

@@ -54,4 +54,7 @@ def upgrade() -> None:
         *_key(position=big),
         *_required(time=real, digest=binary, user=text, spam=sa.Boolean, message=binary),
     )
+    op.create_table(
+        "genre_labels", *_key(digest=binary), *_required(time=real, genre=text, regions=binary)
+    )
     op.create_table("tallies", *_key(source=text, kind=text, genre=text), *_required(total=big))
