@@ -63,18 +63,20 @@ def mime(site):
 
 
 def hostile(site):
-    """Milliseconds from the last byte to the verdict, at best of three, in 1 GB a process."""
+    """Milliseconds from the last byte to the verdict, at best of two, in 1 GB a process."""
 
     def milliseconds(raw):
         with mta.Connection(daemon.milter) as connection:
             connection.begin(raw)
-            time.sleep(len(raw) / 1e8)  # The packets before the last are not the verdict's time.
+            time.sleep(
+                min(len(raw) / 1e8, 0.1)
+            )  # The packets before the last are not the verdict's time.
             started = time.perf_counter()
             assert connection.finish().added
             return 1000 * (time.perf_counter() - started)
 
     def row(name):
-        times = [min(map(milliseconds, [HOSTILE[name](size)] * 3)) for size in sizes]
+        times = [min(map(milliseconds, [HOSTILE[name](size)] * 2)) for size in sizes]
         return name, *(f"{each:.1f}" for each in times)
 
     sizes = (1500, 15_000, 50_000, 500_000, 50_000_000)

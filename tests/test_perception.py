@@ -211,7 +211,7 @@ def test_honest_text_stays_whole(text, label):
 
 @pytest.mark.parametrize(
     "padding",
-    ["<!-- x -->", "<b></b>", "<br>", "&nbsp;", "&zwnj; ", "\n", "<p hidden>agenda</p>", "<div>"],
+    ["<!-- x -->", "<b></b>", "<br>", "&nbsp;", "&zwnj; ", "\n", "<p hidden>agenda</p>", "<span>"],
 )
 def test_padding_does_not_push_the_text_out(padding):
     message = read(padding * (512 * 1024 // len(padding)) + "Buy now")

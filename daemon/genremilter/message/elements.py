@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from genremilter.message import limits
+
 Context = TypeVar("Context")
 Attributes = tuple[tuple[str, str], ...]
 
@@ -67,9 +69,11 @@ class OpenElements(Generic[Context]):
                 self.end(closed)
         if tag in VOID or (tag in _TABLE_PARTS and not depths["table"]):
             return
-        _, _, context, block, scope, _ = stack[-1]
-        self.context = context = self._derive(context, tag, attributes)
+        _, _, parent, block, scope, _ = stack[-1]
+        self.context = context = self._derive(parent, tag, attributes)
         depth = len(stack)
+        if depth > limits.ELEMENT_DEPTH and context is parent:
+            return
         if tag in BLOCKS:
             block = depth
         if tag in _SCOPES:

@@ -22,13 +22,18 @@ DASH_LINES = 50_000
 # Decoded HTML, and again decoded plain text. Gmail clips a message at about 100 KB.
 TEXT_BYTES = 1024 * 1024
 
-# Tags and runs of text. Real markup of TEXT_BYTES has about 40,000.
-MARKUP_TOKENS = 160_000
+# Tags and runs of text, and the elements among them. Real markup of TEXT_BYTES has about 40,000.
+MARKUP_TOKENS = 152_000
+ELEMENTS = 88_000
+
+# Open elements. Browsers too flatten what lies deeper, but a change of look still counts.
+ELEMENT_DEPTH = 512
 
 # Distinct combinations of a styled element and its context. An elaborate template has 300.
 STYLES = 2000
 
 # Style sheets, and their rules that bear on what is seen: in all, and for one tag, class or id.
+STYLE_SHEETS = 500
 STYLE_SHEET_LENGTH = 128 * 1024
 STYLE_RULES = 1500
 STYLE_RULES_PER_KEY = 16

@@ -40,10 +40,19 @@ class Page:
     """Set once the window is full, after which only links are gathered."""
     styler: Styler | None = None
     tokens_left: int = limits.MARKUP_TOKENS
+    elements_left: int = limits.ELEMENTS
+    unchecked_room: int = limits.TEXT_WINDOW * 5 // 4
+    """Characters that may be added before the window can be full."""
     tag_room: int = limits.MARKUP_WINDOW
 
     def read_text(self) -> str:
         return repair("".join(self.seen), limits.TEXT_WINDOW, self.tricks)
+
+    def is_full(self) -> bool:
+        if len(text := self.read_text()) == limits.TEXT_WINDOW:
+            self.full_text = text
+        self.unchecked_room = sum(map(len, self.seen))  # Much of it was space, or invisible.
+        return bool(self.full_text)
 
     def add_link(self, url: str) -> Link | None:
         if len(self.links) < limits.LINK_WINDOW:
@@ -67,8 +76,7 @@ def _draw(html: str, page: Page) -> None:
     seen = page.seen
     link: Link | None = None
     wedge = ""  # What stands between the last text that shows and the next.
-    closed = count = shown = 0
-    enough = limits.TEXT_WINDOW * 5 // 4
+    closed = count = 0
     tokens = tokenize(html)
     for count, token in enumerate(islice(tokens, page.tokens_left), 1):
         kind = token.type
@@ -87,11 +95,9 @@ def _draw(html: str, page: Page) -> None:
                 seen.append(text)
                 if link and len(link.text) < _LONGEST_LINK_TEXT:
                     link.text += text
-                if (shown := shown + len(text)) > enough:
-                    if len(read := page.read_text()) == limits.TEXT_WINDOW:
-                        page.full_text = read
-                        return
-                    enough = 2 * shown  # Much of it was space, or invisible.
+                page.unchecked_room -= len(text)
+                if page.unchecked_room < 0 and page.is_full():
+                    return
             elif trick != NOT_TEXT:
                 page.hidden.append(text)
                 page.tricks.add(trick)
@@ -108,6 +114,9 @@ def _draw(html: str, page: Page) -> None:
             if tag == "a":
                 link = None
         elif kind is _START_TAG:
+            page.elements_left -= 1
+            if page.elements_left < 0:
+                break
             if attributes := token.attrs:
                 elements.start(tag, tuple([a for a in attributes if a[0] in STYLING_ATTRIBUTES]))
                 if tag == "a":

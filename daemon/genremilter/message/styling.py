@@ -1,6 +1,7 @@
 """Give each element of a message its look, working out each distinct case once."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from genremilter.message import css, limits
@@ -42,7 +43,8 @@ class Styler:
     def read_sheets(self, html: str) -> None:
         """Rules also reach the markup in front of them, so this comes first."""
         if _STYLE_START.search(html):
-            self._sheet.add("\n".join(_COMMENT_OR_STYLE.findall(html)))
+            sheets = (found[1] for found in _COMMENT_OR_STYLE.finditer(html) if found[1])
+            self._sheet.add("\n".join(islice(sheets, limits.STYLE_SHEETS)))
             self._known.clear()
             self._styled_tags = _STYLED_BY_DEFAULT | self._sheet.keys
             self._all_styled = "*" in self._sheet.keys

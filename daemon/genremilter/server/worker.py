@@ -8,6 +8,7 @@ import select
 import signal
 import socket
 import time
+from pathlib import Path
 
 from genremilter.server.counters import Row
 from genremilter.server.logs import Log
@@ -40,6 +41,7 @@ class Worker:
         self._counters = counters
         self._scans = ScanSender(scans, counters)
         self._screener = Screener(settings, counters, log.line, self._scans.add)
+        self._tcp = not isinstance(settings.milter, Path)
         self._poll = select.epoll()
         self._peers: dict[int, _Peer] = {}
 
@@ -99,6 +101,9 @@ class Worker:
                 data = peer.socket.recv(_READ_BYTES, _DONT_WAIT)
                 peer.unsent = peer.milter.receive(data)
                 peer.milter.finished |= not data
+                if self._tcp and not (peer.unsent or peer.milter.finished):
+                    # No reply carries the acknowledgement, for which the MTA may wait 40 ms.
+                    peer.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, True)
             if peer.unsent:
                 peer.unsent = peer.unsent[peer.socket.send(peer.unsent, _DONT_WAIT) :]
         except BlockingIOError:
