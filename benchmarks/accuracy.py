@@ -9,8 +9,8 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-
 from corpora import CHECKOUT, CORPORA, print_table
+
 from genremilter.features.regions import FEATURE_VERSION
 from genremilter.features.vectors import TABLE_BITS
 from genremilter.model.arrays import Arrays

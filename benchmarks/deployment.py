@@ -8,9 +8,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from corpora import ARRIVAL, print_table, tool, write_index
 from score_results import measure
 
-from corpora import ARRIVAL, print_table, tool, write_index
 from genremilter.message.mailboxes import read_file
 from genremilter.replay.index import read_index
 from rig.postfix import Postfix, on_the_wire

@@ -13,9 +13,9 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from corpora import ARRIVAL, print_table, write_index
 from peers import Bogofilter, Rspamd, isolate
 
-from corpora import ARRIVAL, print_table, write_index
 from disguises import DISGUISES, undisguised
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message

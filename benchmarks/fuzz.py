@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
-
 from corpora import CORPORA
 
 with atheris.instrument_imports(include=["genremilter"]):

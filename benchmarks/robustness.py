@@ -14,6 +14,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from corpora import ARRIVAL, CORPORA, print_table, write_index
+
 from genremilter.message import limits
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message

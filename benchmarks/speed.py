@@ -14,13 +14,13 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from corpora import ARRIVAL, RECENT, print_table, tool, write_index
 from peers import MILTER_PORT, Bogofilter, Rspamd, isolate
 
-from corpora import ARRIVAL, RECENT, print_table, tool, write_index
 from genremilter.replay.index import read_index
 from rig.product import Daemon, Site
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def descendants(pid):

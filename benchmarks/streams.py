@@ -5,9 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from corpora import ARRIVAL, LABELS, SHUFFLED
 from noisy_labels import GENRE_RATES, UNIFORM_RATE, rough_genre
 
-from corpora import ARRIVAL, LABELS, SHUFFLED
 from genremilter.features.regions import extract_regions, with_opening
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
