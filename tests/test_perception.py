@@ -175,6 +175,10 @@ def test_broken_words_are_joined(disguised, trick):
     assert (message.text, message.tricks) == ("Cheap pills", {trick})
 
 
+def test_accents_read_the_same_however_they_are_stored():
+    assert read("Gru\u0308ße").text == "Grüße"
+
+
 def test_subject_is_repaired_too():
     assert read_message(mail.message(subject="𝐅𝐑𝐄𝐄 саsh p\u200brize")).subject == "FREE cash prize"
 

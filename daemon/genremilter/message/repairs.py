@@ -89,6 +89,7 @@ def _without_long_gaps(text: str, window: int) -> str:
 
 
 def _fold_letters(text: str, tricks: set[str]) -> str:
+    text = unicodedata.normalize("NFC", text)
     if not _SUSPECT.search(text):
         return text
     # In Russian or Greek text a word may well consist of look-alikes alone.

@@ -4,6 +4,7 @@ Whatever goes wrong in the database is raised as a StoreProblem that names the s
 """
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +60,8 @@ class Database:
                 yield connection
         except DBAPIError as error:
             raise StoreProblem(f"{self.path}: {error.orig}") from None  # The cause quotes mail.
+        except sqlite3.Error as error:
+            raise StoreProblem(f"{self.path}: {error}") from None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
