@@ -20,13 +20,13 @@ from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
 from genremilter.model.router import GENRES
 
-_VIEWS = {"words": Pace(0.4, 1e-4), "header": Pace(0.3, 2e-6), "body": Pace(0.3, 2e-6)}
+_VIEWS = {"words": Pace(0.6, 1e-4), "header": Pace(0.4, 2e-6), "body": Pace(0.4, 2e-6)}
 _CORRECTIONS = {
-    "expert": Pace(0.15, 1.5e-5),
+    "expert": Pace(0.18, 1.5e-5),
     "envelope": Pace(0.15, 1e-3),
     "tricks": Pace(0.3, 1e-3, floor=0),  # Any sender can play one, so none may earn credit.
 }
-_VIEWS_WEIGHT = 0.8
+_VIEWS_WEIGHT = 0.82
 _COMBINER_RATE = 0.003
 _GENRE_SALT = 262139
 
@@ -38,8 +38,11 @@ _SHARPENING, _SILENT_SHARPENING, _COUNTING_SHARPENING = 1.15, 1.04, 2.0
 # Against a person's explicit word no score counts for more, or a confident mistake would stand.
 _SUREST = 5.5
 # Noisy labels cannot tell 99% from 99.9%, so scores stall short of the truth. They are stretched
-# by up to this share as the noise reaches _NOISY and users' judgements pile up.
-_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 0.4, 0.04, 15_000
+# by up to this share as the noise reaches _NOISY and users' judgements of spam pile up.
+_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 0.4, 0.04, 4000
+# A few hundred trained hams lack whole kinds of wanted mail, which no mix of them can reveal.
+# So scores are shrunk by up to this share, and half as much after that many hams.
+_CAUTION, _HALFWAY_HAMS = 0.35, 400
 
 _REHEARSAL_EVIDENCE = 3.0
 _CORRECTION_STEPS = 10
@@ -60,7 +63,8 @@ class Ensemble:
         share = _VIEWS_WEIGHT / sum(name in _VIEWS for name in self._members)
         initial = [share if name in _VIEWS else 1.0 for name in self._members]
         self._combiner = Combiner(arrays, initial, _COMBINER_RATE)
-        self._stall = arrays.claim("stall", (1,), np.float64)
+        self._stretch = arrays.claim("stretch", (1,), np.float64)
+        self._vouched = arrays.claim("vouched", (1,), np.int64)  # An administrator's labels.
         self._rehearsal = Rehearsal(arrays, (*_VIEWS, "envelope", "tricks"))
         self.noise = NoiseTables(arrays, by_genre="genre tables" not in without)
         self.record = Record(arrays)
@@ -70,8 +74,7 @@ class Ensemble:
         return {name: member.score(self._slots(example, name)) for name, member in members}
 
     def combine(self, member_scores: dict[str, float]) -> float:
-        stretch = 1 + _STRETCH * float(self._stall[0])
-        return stretch * self._combiner.score(member_scores.values())
+        return (1 + float(self._stretch[0])) * self._combiner.score(member_scores.values())
 
     def score(self, example: Example) -> float:
         return self.combine(self.member_scores(example))
@@ -98,10 +101,8 @@ class Ensemble:
         if not by_admin:
             surer = probability(_COUNTING_SHARPENING * score + evidence)
             self.noise.count(example.genre, observation, surer)
-            noise, judgements = self.noise.overall()
-            self._stall[0] = (
-                min(1, noise / _NOISY) * judgements / (judgements + _HALFWAY_JUDGEMENTS)
-            )
+        self._vouched += by_admin
+        self._stretch[0] = self._due_stretch()
         if "rehearsal" not in self._without:
             self._rehearse(example, observation.spam if by_admin else posterior > 0.5)
 
@@ -109,6 +110,13 @@ class Ensemble:
         """Genres mean something else under another router. What is pooled over them stays."""
         self._members["expert"].clear()
         self.noise.counts[:] = 0
+
+    def _due_stretch(self) -> float:
+        noise, judged_spam = self.noise.overall()
+        stall = min(1, noise / _NOISY) * judged_spam / (judged_spam + _HALFWAY_JUDGEMENTS)
+        ham, spam = self.record.seen.tolist()
+        narrowness = int(self._vouched[0]) / (ham + spam) * _HALFWAY_HAMS / (_HALFWAY_HAMS + ham)
+        return float(_STRETCH * stall - _CAUTION * narrowness)
 
     def _rehearse(self, example: Example, spam: bool) -> None:
         if overdue := self._rehearsal.add(example, spam):

@@ -64,17 +64,17 @@ class NoiseTables:
             self._pooled[true, context, observed] += share
 
     def overall(self) -> tuple[float, float]:
-        """The noise of the two classes on average, and how many messages users have judged."""
+        """The noise of the two classes on average, and how many spams users have judged."""
         _, noises, judged = self._pooled_rates()
         return sum(noises) / 2, judged
 
     def _pooled_rates(self) -> tuple[tuple[float, ...], list[float], float]:
-        """The attention by context, the noise by class, and the messages judged."""
+        """The attention by context, the noise by class, and the spams judged."""
         pooled = self._pooled.tolist()
         attention = (1.0, _attention(pooled[SPAM], SPAM), _attention(pooled[HAM], HAM))
         tallies = [_tally(pooled[true], true, attention) for true in (HAM, SPAM)]
         noises = [min(_smoothed_noise(*tally), _MOST_POOLED_NOISE) for tally in tallies]
-        return attention, noises, tallies[HAM][1] + tallies[SPAM][1]
+        return attention, noises, tallies[SPAM][1]
 
 
 def right_folder(true: int) -> int:
