@@ -20,13 +20,13 @@ from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
 from genremilter.model.router import GENRES
 
-_VIEWS = {"words": Pace(0.6, 1e-4), "header": Pace(0.4, 2e-6), "body": Pace(0.4, 2e-6)}
+_VIEWS = {"words": Pace(0.4, 1e-4), "header": Pace(0.3, 2e-6), "body": Pace(0.3, 2e-6)}
 _CORRECTIONS = {
-    "expert": Pace(0.18, 1.5e-5),
+    "expert": Pace(0.15, 1.5e-5),
     "envelope": Pace(0.15, 1e-3),
     "tricks": Pace(0.3, 1e-3, floor=0),  # Any sender can play one, so none may earn credit.
 }
-_VIEWS_WEIGHT = 0.82
+_VIEWS_WEIGHT = 0.8
 _COMBINER_RATE = 0.003
 _GENRE_SALT = 262139
 
