@@ -2,7 +2,7 @@
 # Debian's own Python is built with optimisations that many others lack.
 PYTHON ?= $(shell /usr/bin/python3 -c 'import sys, tomllib; print(sys.executable)' 2>/dev/null || echo python3)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-TEST_PACKAGES := git postfix
+TEST_PACKAGES := git postfix dovecot-imapd dovecot-lmtpd dovecot-sieve
 
 # --no-remove: never take out the machine's own mail server to make room for the tests' one.
 define install_packages

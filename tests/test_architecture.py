@@ -18,7 +18,7 @@ RANKS = [
     {"store"},
     {"model", "features"},
     {"message"},
-    {"errors", "__init__"},
+    {"accounts", "errors", "__init__"},
 ]
 RANK = {layer: rank for rank, layers in enumerate(RANKS) for layer in layers}
 

@@ -19,11 +19,13 @@ def load(tmp_path, text, **flags):
 
 
 def test_example_shows_every_setting_at_its_default(tmp_path):
-    lines = re.findall(r"^#(\w+ = .*)", EXAMPLE.read_text(), re.M)
-    assert {line.split()[0] for line in lines} == {setting.name for setting in fields(Settings)}
-    shown = load(tmp_path, "\n".join(lines))
+    shown = load(tmp_path, re.sub(r"^#(?=[^ #\n])", "", EXAMPLE.read_text(), flags=re.M))
+    named = re.findall(r"^#\[*(\w+)(?: =|\])", EXAMPLE.read_text(), re.M)
+    assert set(named) >= {setting.name for setting in fields(Settings)}
     default = Settings(state_dir=module.SERVICE_STATE)
-    assert shown == replace(default, store=default.store_url)
+    assert replace(shown, spool=None, users={}, imap=()) == replace(
+        default, store=default.store_url
+    )
 
 
 @pytest.mark.parametrize(

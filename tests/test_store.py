@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 
 from genremilter.features.regions import extract_regions
 from genremilter.feedback import history
-from genremilter.feedback.labels import labelled
+from genremilter.feedback.labels import evidence_from
 from genremilter.feedback.learner import await_learning, learner_if_free
 from genremilter.feedback.upkeep import keep_store_small
 from genremilter.message.reading import read_message
@@ -37,8 +37,9 @@ class State:
 
     def add(self, numbers, labels=("ham", "spam"), user=ADMIN, age=0, flipped=False):
         items = [
-            labelled(
-                mail.sample(label, n),
+            evidence_from(
+                read_message(raw := mail.sample(label, n)),
+                raw,
                 (label == "spam") != flipped,
                 user,
                 self.settings,

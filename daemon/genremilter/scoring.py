@@ -99,6 +99,13 @@ class CurrentModel:
             self._model, self._inode = self._load(), inode
         return self._model
 
+    def encoder(self) -> Encoder:
+        """The model's, or the shipped router's while the model waits to be rebuilt."""
+        try:
+            return self.get().encoder
+        except Problem:
+            return Encoder(shipped_router())
+
     def _load(self) -> Model:
         try:
             snapshot = map_snapshot(self._path)

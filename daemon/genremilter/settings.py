@@ -9,12 +9,13 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from genremilter.accounts import Account, read_accounts
 from genremilter.errors import Problem
 from genremilter.model.decision import Action, Policy
 
@@ -84,6 +85,11 @@ def _store(value: object) -> str:
     return str(value)
 
 
+def _aliases(value: object) -> dict[str, str]:
+    table = _typed(value, dict, "a [users] table")
+    return {name: _text(user).lower() for user, names in table.items() for name in _names(names)}
+
+
 def _user_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default) / "genremilter"
 
@@ -120,6 +126,14 @@ class Settings:
     relays: Networks = _setting(_networks, [])
     authserv_ids: tuple[str, ...] = _setting(_names, [])
 
+    spool: Path | None = field(default=None, metadata={"parse": _path})
+    imap: tuple[Account, ...] = ()
+    users: dict[str, str] = field(default_factory=dict, metadata={"parse": _aliases})
+    """From each alias or login to its user."""
+    junk_folders: tuple[str, ...] = _setting(_names, [])
+    trash_folders: tuple[str, ...] = _setting(_names, [])
+    silence_hours: float = _setting(_positive, 24)
+
     missed_spam_cost: float = _setting(_positive, 1)
     lost_ham_cost: float = _setting(_positive, 100)
     quarantine: bool = _setting(_switch, False)
@@ -131,6 +145,12 @@ class Settings:
     def store_url(self) -> str:
         return self.store or f"sqlite:///{self.state_dir / 'store.sqlite'}"
 
+    def user_of(self, address: str) -> str:
+        """The one name of whoever has this address or login, whatever its case or +tag."""
+        address = address.strip().lower()
+        untagged = re.sub(r"(?<=[^+@])\+[^@]*", "", address, count=1)
+        return self.users.get(address) or self.users.get(untagged, untagged)
+
     @cached_property
     def policy(self) -> Policy:
         ham_costs = {Action.TAG: self.lost_ham_cost}
@@ -141,7 +161,7 @@ class Settings:
         return Policy(self.missed_spam_cost, ham_costs)
 
 
-_PARSERS = {setting.name: setting.metadata["parse"] for setting in fields(Settings)}
+_PARSERS = {setting.name: setting.metadata.get("parse") for setting in fields(Settings)}
 
 
 def load_settings(config: Path | None, **flags: object) -> Settings:
@@ -149,7 +169,8 @@ def load_settings(config: Path | None, **flags: object) -> Settings:
     values: dict[str, Any] = {}
     if config := config or _default_config():
         for name, value in _read_toml(config).items():
-            values[name] = _parse(name, value, f"{config}: {name}", config.parent)
+            parse = _parse_accounts if name == "imap" else partial(_parse, name)
+            values[name] = parse(value, f"{config}: {name}", config.parent)
     for name, value in flags.items():
         if value is not None:
             values[name] = _parse(name, value, f"--{name.replace('_', '-')}", Path())
@@ -172,12 +193,22 @@ def _read_toml(config: Path) -> dict[str, object]:
         raise Problem(f"{config}: {error}") from error
 
 
+def _parse_accounts(tables: object, where: str, folder: Path) -> object:
+    accounts: list[Account] = []
+    for number, table in enumerate(tables if isinstance(tables, list) else [None], 1):
+        try:
+            accounts += read_accounts(table, folder)
+        except ValueError as error:
+            raise Problem(f"{where} {number}: {error}") from error
+    return tuple(accounts)
+
+
 def _parse(name: str, value: object, where: str, folder: Path) -> object:
-    if name not in _PARSERS:
+    if not (parser := _PARSERS.get(name)):
         hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, _PARSERS, 1))
         raise Problem(f"{where}: unknown setting{hint}")
     try:
-        parsed = _PARSERS[name](value)
+        parsed = parser(value)
     except ValueError as error:
         shown = "" if name == "store" else f" (got {value!r})"  # A URL may hold a password.
         raise Problem(f"{where}: {error}{shown}") from error

@@ -1,10 +1,9 @@
 """`genremilter report`"""
 
 from argparse import ArgumentParser, Namespace
-from itertools import repeat
 
 from genremilter.cli.inputs import PATH_HELP, messages_in
-from genremilter.cli.teaching import teach
+from genremilter.cli.teaching import Labelled, teach
 from genremilter.errors import Problem
 from genremilter.settings import Settings
 
@@ -16,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings) -> None:
-    user = arguments.user.strip().lower()
+    user = settings.user_of(arguments.user)
     if not user or not user.isprintable():
         raise Problem(f"--user: expected an address (got {arguments.user!r})")
-    teach(zip(repeat(arguments.label == "spam"), messages_in(arguments.paths)), user, settings)
+    spam = arguments.label == "spam"
+    teach((Labelled(user, spam, message) for message in messages_in(arguments.paths)), settings)

@@ -1,83 +1,93 @@
 """What `train` and `report` share: log labelled messages, and wait until they are learned."""
 
+import os
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgpack
 
 from genremilter.cli.batches import map_in_order
 from genremilter.cli.terminal import printable, progress
 from genremilter.errors import Problem
-from genremilter.feedback.labels import labelled, with_scan
+from genremilter.feedback.labels import evidence_from
 from genremilter.feedback.learner import await_learning
 from genremilter.message.mailboxes import Stored
-from genremilter.scoring import CurrentModel, Encoder, shipped_router
+from genremilter.message.reading import read_message
+from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
 from genremilter.store import log
 from genremilter.store.database import Database
 from genremilter.store.files import ensure_folder
-from genremilter.store.records import ADMIN, Evidence, pack
+from genremilter.store.records import Evidence, pack
+from genremilter.store.scans import find_scan
 
 _SKIPPED_NAMES_SHOWN = 5
 
+_Spans = dict[tuple[bytes, str], tuple[int, int]]
+"""Where in the spool the evidence for each digest and user starts, and its size."""
 
-def teach(messages: Iterable[tuple[bool, Stored]], user: str, settings: Settings) -> None:
+
+class Labelled(NamedTuple):
+    user: str
+    spam: bool
+    message: Stored
+
+
+def teach(messages: Iterable[Labelled], settings: Settings, source: str = "command") -> None:
     """All or nothing is logged, in one short transaction after all the reading is done."""
     ensure_folder(settings.state_dir)
     with tempfile.TemporaryFile(dir=settings.state_dir) as spool:
-        last_labels = _read(messages, user, settings, spool)
+        spans = _read(messages, settings, spool)
+        spool.flush()
         with closing(Database(settings.store_url)) as database:
             with database.writing() as connection:
-                # A message given with both labels takes the last, and does not flip on every run.
-                settled = (item._replace(spam=last_labels[item.digest]) for item in _spooled(spool))
-                outcomes = log.append(connection, map(partial(with_scan, connection), settled))
-                if user == ADMIN:
-                    log.mix_training(connection)
+                items = (
+                    item._replace(source=source).with_scan(
+                        find_scan(connection, item.scan_id, item.digest)
+                    )
+                    for item in _mixed(spool, spans)
+                )
+                outcomes = log.append(connection, items)
+                log.mix_training(connection)
             await_learning(settings, database, partial(progress, "learning"))
     _summarise(outcomes, settings)
 
 
-def _read(
-    messages: Iterable[tuple[bool, Stored]], user: str, settings: Settings, spool: IO[bytes]
-) -> dict[bytes, bool]:
-    encoder = _current_encoder(settings)
+def _read(messages: Iterable[Labelled], settings: Settings, spool: IO[bytes]) -> _Spans:
+    encoder = CurrentModel(settings.state_dir).encoder()
 
-    def read(item: tuple[bool, Stored]) -> tuple[str, Evidence | None]:
-        spam, message = item
-        return message.name, labelled(message.raw, spam, user, settings, encoder)
+    def read(item: Labelled) -> tuple[str, Evidence | None]:
+        user, spam, (name, raw) = item
+        if not (message := read_message(raw)).fields:
+            return name, None
+        return name, evidence_from(message, raw, spam, user, settings, encoder)
 
-    last_labels, skipped = {}, []
-    results = map_in_order(read, messages, size=lambda item: len(item[1].raw))
+    spans, skipped = {}, []
+    results = map_in_order(read, messages, size=lambda item: len(item.message.raw))
     for name, evidence in progress("reading", results):
-        if evidence:
-            last_labels[evidence.digest] = evidence.spam
-            spool.write(pack(evidence))
+        if evidence:  # A message given with both labels takes the last, and does not flip each run.
+            spans[evidence.digest, evidence.user] = spool.tell(), spool.write(pack(evidence))
         else:
             skipped.append(printable(name))
     names = ", ".join(
         skipped[:_SKIPPED_NAMES_SHOWN] + ["..."] * (len(skipped) > _SKIPPED_NAMES_SHOWN)
     )
-    if not last_labels:
+    if not spans:
         raise Problem(f"no mail header in {names}" if skipped else "found no messages")
     if skipped:
         print(f"genremilter: skipped {len(skipped)} with no mail header: {names}", file=sys.stderr)
-    return last_labels
+    return spans
 
 
-def _current_encoder(settings: Settings) -> Encoder:
-    with suppress(Problem):  # Learning will rebuild a damaged model.
-        return CurrentModel(settings.state_dir).get().encoder
-    return Encoder(shipped_router())
-
-
-def _spooled(spool: IO[bytes]) -> Iterator[Evidence]:
-    spool.seek(0)
-    return map(Evidence._make, msgpack.Unpacker(spool))
+def _mixed(spool: IO[bytes], spans: _Spans) -> Iterator[Evidence]:
+    """In the order of their digests, so that no class comes all at once."""
+    for _, (start, size) in sorted(spans.items()):
+        yield Evidence._make(msgpack.unpackb(os.pread(spool.fileno(), size, start)))
 
 
 def _summarise(outcomes: Counter[tuple[bool, log.Outcome]], settings: Settings) -> None:

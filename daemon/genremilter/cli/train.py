@@ -1,11 +1,11 @@
 """`genremilter train`"""
 
 from argparse import ArgumentParser, Namespace
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
 
 from genremilter.cli.inputs import INDEX_HELP, PATH_HELP, messages_in
-from genremilter.cli.teaching import teach
+from genremilter.cli.teaching import Labelled, teach
 from genremilter.errors import Problem
 from genremilter.message.mailboxes import Stored, read_file
 from genremilter.replay.index import read_index
@@ -28,8 +28,8 @@ def run(arguments: Namespace, settings: Settings) -> None:
         raise Problem("standard input can be read only once")
     entries = read_index(arguments.index) if arguments.index else []
     messages = chain(
-        ((entry.spam, Stored(entry.name, read_file(entry.path))) for entry in entries),
-        zip(repeat(True), messages_in(arguments.spam)),
-        zip(repeat(False), messages_in(arguments.ham)),
+        (Labelled(ADMIN, e.spam, Stored(e.name, read_file(e.path))) for e in entries),
+        (Labelled(ADMIN, True, message) for message in messages_in(arguments.spam)),
+        (Labelled(ADMIN, False, message) for message in messages_in(arguments.ham)),
     )
-    teach(messages, ADMIN, settings)
+    teach(messages, settings)

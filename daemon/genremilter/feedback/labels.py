@@ -1,25 +1,20 @@
-"""Evidence from a label on a message's own bytes: an administrator's, or a user's report."""
+"""Evidence from a word on a message's own bytes."""
 
 import time
 
-from sqlalchemy import Connection
-
 from genremilter.features.regions import FEATURE_VERSION, extract_regions
-from genremilter.message.reading import read_message
+from genremilter.message.headers import first
+from genremilter.message.reading import Message
 from genremilter.model.lessons import Context
 from genremilter.scoring import Encoder
 from genremilter.settings import Settings
 from genremilter.store.records import ADMIN, KEPT_MESSAGE_BYTES, Evidence, pack
-from genremilter.store.scans import find_scan
 
 
-def labelled(
-    raw: bytes, spam: bool, user: str, settings: Settings, encoder: Encoder
-) -> Evidence | None:
-    """None if the bytes are not mail. The scan id is only what the message claims."""
-    message = read_message(raw)
-    if not message.fields:
-        return None
+def evidence_from(
+    message: Message, raw: bytes, spam: bool, user: str, settings: Settings, encoder: Encoder
+) -> Evidence:
+    """An administrator's label or a user's report. The scan id is only what the message claims."""
     regions = extract_regions(message, None, settings.authserv_ids)
     return Evidence(
         time=time.time(),
@@ -37,11 +32,6 @@ def labelled(
     )
 
 
-def with_scan(connection: Connection, evidence: Evidence) -> Evidence:
-    """Learn from the message as it was scored, envelope included, if its scan is still here."""
-    if evidence.scan_id is None:
-        return evidence
-    scan = find_scan(connection, evidence.scan_id, evidence.digest)
-    if scan is None or scan.feature_version != FEATURE_VERSION:
-        return evidence._replace(scan_id=None)
-    return evidence._replace(regions=scan.regions, genre=scan.genre)
+def filed_by_us(message: Message) -> bool:
+    """Whether its header says that this filter, and not an older one, flagged it."""
+    return bool(message.scan_id) and first(message.raw_fields, b"x-spam-flag").upper() == b"YES"

@@ -6,6 +6,7 @@ from genremilter.feedback.history import History
 from genremilter.settings import Settings
 from genremilter.store import blobs, log, retention
 from genremilter.store.database import Database
+from genremilter.store.placements import drop_placements
 from genremilter.store.scans import drop_scans
 
 _DAY = 24 * 60 * 60
@@ -18,7 +19,8 @@ def keep_store_small(settings: Settings, database: Database) -> None:
     now, kept_for = time.time(), settings.retention_days * _DAY
     while _drop_scans(database, before=now - kept_for):
         pass
-    with database.reading() as connection:
+    with database.writing() as connection:
+        drop_placements(connection, now - kept_for)
         expired = retention.last_position_before(connection, now - kept_for)
         through = retention.last_position_before(
             connection, now - kept_for * (1 - _RETENTION_SLACK)

@@ -15,7 +15,7 @@ from genremilter.model.arrays import Arrays
 from genremilter.model.decision import probability
 from genremilter.model.lessons import Context, Example, Observation, Slots
 from genremilter.model.logistic import Combiner, Member, Pace
-from genremilter.model.noise import NoiseTables
+from genremilter.model.noise import CONTEXTS, NoiseTables
 from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
 from genremilter.model.router import GENRES
@@ -95,7 +95,7 @@ class Ensemble:
         self.record.add(self.combine(scores), observation.spam if by_admin else posterior)
         self._step_members(example, scores, evidence, observation.silent)
         self._combiner.step(list(scores.values()), posterior - probability(score))
-        if not by_admin:
+        if observation.context in CONTEXTS:
             surer = probability(_COUNTING_SHARPENING * score + evidence)
             self.noise.count(example.genre, observation, surer)
             noise, judgements = self.noise.overall()

@@ -25,6 +25,8 @@ class Context(StrEnum):
     INBOX = "inbox"
     """We filed it there, and the user moved it out or left it."""
     JUNK = "junk"
+    ASIDE = "aside"
+    """A reply, say. We do not see the mail that got none, so no rate can be counted."""
 
 
 class Observation(NamedTuple):

@@ -17,7 +17,7 @@ CONTEXTS = (Context.LABEL, Context.INBOX, Context.JUNK)
 LABEL, INBOX, JUNK = range(len(CONTEXTS))
 HAM, SPAM = 0, 1
 
-_ADMIN_NOISE = 0.001
+_ASSUMED_NOISE = {Context.ADMIN: 0.001, Context.ASIDE: 0.05}
 
 # Each prior is a rate and the number of observations that it is worth. Assuming too little noise
 # misses most spam, while assuming too much is mild, so the prior leans high.
@@ -39,8 +39,8 @@ class NoiseTables:
 
     def log_likelihood_ratio(self, genre: int, observation: Observation) -> float:
         """ln P(observation | spam) - ln P(observation | ham)."""
-        if observation.context is Context.ADMIN:
-            return log(1 / _ADMIN_NOISE - 1) * (1 if observation.spam else -1)
+        if assumed := _ASSUMED_NOISE.get(observation.context):
+            return log(1 / assumed - 1) * (1 if observation.spam else -1)
         attention, noises, _ = self._pooled_rates()
         own = self.counts[genre].tolist()
         context = CONTEXTS.index(observation.context)

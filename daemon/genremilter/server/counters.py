@@ -10,7 +10,16 @@ from genremilter.model.router import GENRES
 
 SKIPS = ("authenticated", "internal")
 FAILURES = ("error", "deadline")
-EVENTS = ("scans_dropped", "log_lines_dropped", "protocol_errors", "learner_errors", "restarts")
+EVENTS = {
+    "scans_dropped": "Scans that were not stored, because the queue was full or the store failed",
+    "log_lines_dropped": "Log lines that standard error would not take",
+    "protocol_errors": "Connections closed because they did not speak the milter protocol",
+    "learner_errors": "Times that the learner could not use the store or the model file",
+    "restarts": "Processes that died or hung and were started again",
+    "spool_overflow": "Folder events that the Dovecot plugin dropped because the spool was full",
+    "spool_rejected": "Files in the spool that were not folder events",
+    "imap_errors": "Times that a watched account could not be reached or read",
+}
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, float("inf"))
 
 _NAMES: tuple[Hashable, ...] = (
@@ -53,10 +62,10 @@ class Counters:
     """Create before forking. A row outlives its process, so a restart resets no count."""
 
     def __init__(self, workers: int) -> None:
-        width, count = len(_NAMES), workers + 3
+        width, count = len(_NAMES), workers + 4
         values = memoryview(mmap.mmap(-1, 8 * width * count)).cast("d")
         self._rows = [Row(values[row * width : (row + 1) * width]) for row in range(count)]
-        self.supervisor, self.learner, self.monitor, *self.workers = self._rows
+        self.supervisor, self.learner, self.monitor, self.gatherer, *self.workers = self._rows
 
     def total(self, name: Hashable) -> float:
         return sum(row[name] for row in self._rows)

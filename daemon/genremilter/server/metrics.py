@@ -19,18 +19,11 @@ from genremilter.model.decision import Action
 from genremilter.model.noise_estimates import estimate_noise
 from genremilter.model.router import GENRES
 from genremilter.scoring import CurrentModel
-from genremilter.server.counters import FAILURES, LATENCY_BOUNDS, SKIPS, Counters
+from genremilter.server.counters import EVENTS, FAILURES, LATENCY_BOUNDS, SKIPS, Counters
 from genremilter.settings import Settings
 from genremilter.store.database import Database
 from genremilter.store.log import read_tallies
 
-_EVENTS = {
-    "scans_dropped": "Scans that were not stored, because the queue was full or the store failed",
-    "log_lines_dropped": "Log lines that standard error would not take",
-    "protocol_errors": "Connections closed because they did not speak the milter protocol",
-    "learner_errors": "Times that the learner could not use the store or the model file",
-    "restarts": "Processes that died or hung and were started again",
-}
 _HEARTBEAT_SLACK_SECONDS = 3
 
 
@@ -72,7 +65,7 @@ class Metrics(Collector):
             for reason in reasons:
                 family.add_metric((reason,), total(reason))
             yield family
-        for event, meaning in _EVENTS.items():
+        for event, meaning in EVENTS.items():
             yield CounterMetricFamily(f"genremilter_{event}", meaning, total(event))
         counts = accumulate(map(total, LATENCY_BOUNDS))
         yield HistogramMetricFamily(

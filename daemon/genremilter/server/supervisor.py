@@ -20,6 +20,7 @@ from pathlib import Path
 from genremilter.errors import Problem
 from genremilter.features.domains import suffix_list
 from genremilter.server.counters import Counters, Row
+from genremilter.server.gathering import gather_feedback
 from genremilter.server.learning import Learning
 from genremilter.server.listeners import describe, listen
 from genremilter.server.logs import Log
@@ -45,7 +46,7 @@ _GRACE_SECONDS = 5
 class _Child:
     name: str
     counters: Row
-    socket: socket.socket
+    socket: socket.socket | None
     run: Callable[[Row, Log], None]
     pid: int = 0
     started: float = -_RESTART_SECONDS
@@ -69,6 +70,8 @@ class Supervisor:
             _Child("learner", counters.learner, self._scans_out, self._learn),
             _Child("monitor", counters.monitor, self._http, self._monitor),
         ]
+        if settings.spool or settings.imap:
+            self._others.append(_Child("gatherer", counters.gatherer, None, self._gather))
 
     def _check_store(self) -> None:
         """A mistake in the settings stops the start, but a failing disk must not stop the mail."""
@@ -167,6 +170,9 @@ class Supervisor:
 
     def _learn(self, counters: Row, log: Log) -> None:
         Learning(self._settings, counters).run(self._scans_out)
+
+    def _gather(self, counters: Row, log: Log) -> None:
+        gather_feedback(self._settings, counters)
 
     def _monitor(self, counters: Row, log: Log) -> None:
         run_monitor(self._http, Metrics(self._settings, self._counters))

@@ -62,6 +62,12 @@ class Evidence(NamedTuple):
     regions: bytes
     message: bytes
 
+    def with_scan(self, scan: Scan | None) -> "Evidence":
+        """Learn from the message as it was scored, envelope included, if its scan is still here."""
+        if scan is None or scan.feature_version != self.feature_version:
+            return self._replace(scan_id=None)
+        return self._replace(regions=scan.regions, genre=scan.genre)
+
 
 class Logged(NamedTuple):
     """As much of a piece of evidence as learning needs."""

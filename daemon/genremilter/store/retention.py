@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from genremilter.model.lessons import Context
 from genremilter.store.log import IS_LAST_WORD, Head
 from genremilter.store.records import ADMIN, Logged
-from genremilter.store.schema import evidence, samples, state
+from genremilter.store.schema import evidence, judgements, samples, state
 
 SAMPLES_PER_CLASS = 2500
 
@@ -37,6 +37,8 @@ def retire(connection: Connection, head: Head, through: int) -> None:
         newest = kept.order_by(evidence.c.position.desc()).limit(SAMPLES_PER_CLASS)
         connection.execute(samples.insert().from_select(names, newest))
     trim_sample(connection, SAMPLES_PER_CLASS)
+    silent = select(evidence.c.position).where(retired, evidence.c.kind == "silence")
+    connection.execute(judgements.delete().where(judgements.c.position.in_(silent)))
     connection.execute(evidence.delete().where(retired))
     base_through = max(through, head.mixed_through, head.base_through)
     connection.execute(state.update().values(base_through=base_through))

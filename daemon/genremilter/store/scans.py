@@ -13,11 +13,17 @@ def add_scans(connection: Connection, new: Sequence[Scan]) -> None:
     connection.execute(scans.insert(), [scan._asdict() for scan in new])
 
 
-def find_scan(connection: Connection, scan_id: str, fingerprint: bytes) -> Scan | None:
-    """An id alone proves nothing: a forged one passes while the milter is down."""
-    query = select(scans).where(scans.c.id == scan_id, scans.c.fingerprint == fingerprint)
-    row = connection.execute(query).first()
-    return Scan(*row) if row else None
+def find_scan(
+    connection: Connection, scan_id: str | None, fingerprint: bytes | None
+) -> Scan | None:
+    """To learn from a scan, give the fingerprint: a forged id passes while the milter is down."""
+    row = connection.execute(select(scans).filter_by(id=scan_id)).first() if scan_id else None
+    return Scan._make(row) if row and fingerprint in (None, row.fingerprint) else None
+
+
+def scans_between(connection: Connection, after: float, before: float, most: int) -> list[Scan]:
+    query = select(scans).where(scans.c.time > after, scans.c.time < before).order_by(scans.c.time)
+    return [Scan._make(row) for row in connection.execute(query.limit(most))]
 
 
 def recent_regions(connection: Connection, most: int) -> dict[bytes, Regions]:

@@ -27,7 +27,7 @@ state = Table(
     Column("base_through", BigInteger, nullable=False),
 )
 
-# The base snapshot, and the site's own router.
+# The base snapshot, the site's own router, and how far each source of feedback has come.
 blobs = Table(
     "blobs",
     metadata,
@@ -93,6 +93,30 @@ samples = Table(
     Column("user", Text, nullable=False),
     Column("spam", Boolean, nullable=False),
     Column("message", LargeBinary, nullable=False),
+)
+
+placements = Table(
+    "placements",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("junk", Boolean, nullable=False),
+    Column("scan_id", Text),
+    Index("placements_by_time", "time"),
+    Index("placements_by_scan", "scan_id"),
+)
+
+mail_users = Table(
+    "mail_users",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("first_move", Double),
+    Column("last_active", Double, nullable=False),
+    Column("plugin_since", Double),
+    Column("import_start", Double, nullable=False),
+    Column("imported", Integer, nullable=False),
 )
 
 genre_labels = Table(

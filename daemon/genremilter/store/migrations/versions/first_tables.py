@@ -57,4 +57,18 @@ def upgrade() -> None:
     op.create_table(
         "genre_labels", *_key(digest=binary), *_required(time=real, genre=text, regions=binary)
     )
+    op.create_table(
+        "placements",
+        *_key(user=text, digest=binary),
+        *_required(time=real, source=text, junk=sa.Boolean),
+        sa.Column("scan_id", text),
+    )
+    op.create_index("placements_by_time", "placements", ["time"])
+    op.create_index("placements_by_scan", "placements", ["scan_id"])
+    op.create_table(
+        "mail_users",
+        *_key(user=text),
+        *(sa.Column(name, real) for name in ("first_move", "plugin_since")),
+        *_required(last_active=real, import_start=real, imported=sa.Integer),
+    )
     op.create_table("tallies", *_key(source=text, kind=text, genre=text), *_required(total=big))

@@ -1,0 +1,1 @@
+"""Watch mailboxes over IMAP, without changing anything in them."""

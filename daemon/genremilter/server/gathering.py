@@ -1,0 +1,52 @@
+"""The daemon's gatherer: it takes what users do in their folders into the evidence log."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+
+from genremilter.errors import Problem
+from genremilter.feedback.imap.watcher import watch_accounts
+from genremilter.feedback.intake import Intake
+from genremilter.feedback.silence import count_silence
+from genremilter.feedback.spool import follow_spool
+from genremilter.server.counters import Row
+from genremilter.settings import Settings
+from genremilter.store.database import Database
+
+logger = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
+_LONGEST_PAUSE_SECONDS = 60
+
+
+def gather_feedback(settings: Settings, counters: Row) -> None:
+    """Run until TERM. Sources keep their place in the store, so they can be cut off anywhere."""
+    database = None
+    pause = min(_LONGEST_PAUSE_SECONDS, max(0.2, settings.silence_hours * 60 * 60 / 2))
+    while True:
+        try:
+            if database is None:
+                database = Database(settings.store_url)
+                intake = Intake(settings, database)
+                if settings.spool:
+                    _start(follow_spool, settings, intake, counters.add)
+                if settings.imap:
+                    _start(watch_accounts, settings, intake, counters.add)
+            count_silence(settings, database)
+        except (Problem, OSError) as error:
+            logger.error("feedback waits for the store: %s", error)
+            pause = max(pause, _RETRY_SECONDS)
+        if signal.sigtimedwait({signal.SIGTERM}, pause):
+            return
+
+
+def _start(source: Callable[..., None], *arguments: object) -> None:
+    def run() -> None:
+        try:
+            source(*arguments)
+        except Exception:
+            logger.exception("a source of feedback failed")
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)  # To restart.
+
+    threading.Thread(target=run, daemon=True).start()
