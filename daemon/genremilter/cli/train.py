@@ -19,11 +19,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(
             flag, nargs="+", action="extend", default=[], metavar="PATH", help=PATH_HELP
         )
+    parser.add_argument(
+        "--imap",
+        nargs="*",
+        metavar="USER",
+        help="learn the Inbox and Junk of these [[imap]] accounts, or of all, as their users' word",
+    )
 
 
 def run(arguments: Namespace, settings: Settings) -> None:
-    if not (arguments.index or arguments.spam or arguments.ham):
-        raise Problem("train needs --spam, --ham or --index")
+    from_files = arguments.index or arguments.spam or arguments.ham
+    if arguments.imap is not None:
+        if from_files:
+            raise Problem("--imap cannot be combined with --spam, --ham or --index")
+        from genremilter.cli.train_imap import train_from_accounts  # Slow to import.
+
+        train_from_accounts(arguments.imap, settings)
+        return
+    if not from_files:
+        raise Problem("train needs --spam, --ham, --index or --imap")
     if [*arguments.spam, *arguments.ham].count("-") > 1:
         raise Problem("standard input can be read only once")
     entries = read_index(arguments.index) if arguments.index else []
