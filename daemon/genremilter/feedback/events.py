@@ -34,7 +34,7 @@ class FolderEvent(NamedTuple):
     source: str
     login: str
     time: float
-    """When it happened or was noticed. One no later than the last on its message is ignored."""
+    """When it happened or was noticed. A source's events on one message must be ever later."""
     cause: Cause
     folder: Folder
     raw: bytes = b""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from genremilter.features.regions import extract_regions
 from genremilter.feedback.events import Cause, Folder, FolderEvent, Meaning, meaning
 from genremilter.feedback.labels import evidence_from, filed_by_us
 from genremilter.message.reading import Message, read_message
@@ -15,19 +16,22 @@ from genremilter.settings import Settings
 from genremilter.store import blobs, log, placements
 from genremilter.store.database import Database
 from genremilter.store.placements import MailUser, Placement
-from genremilter.store.records import Evidence, Scan
+from genremilter.store.records import KEPT_MESSAGE_BYTES, Evidence, Scan, unpack_regions
 from genremilter.store.scans import find_scan
 
 logger = logging.getLogger(__name__)
 
 PLUGIN = "dovecot"
 
-_EVENTS_PER_TRANSACTION = 200
+EVENTS_PER_TRANSACTION = 200
 # An import and a move by APPEND look alike. Of mail that we have never seen, a user's first few
 # appends in a day are taken for moves, and the rest for an import.
 _UNKNOWN_APPENDS_A_DAY = 10
 _DAY = 24 * 60 * 60
 _KEPT_FOLDERS = (Folder.INBOX, Folder.OWN, Folder.JUNK)
+_REGIONS_AT_THE_START = ("subject", "from-local", "from-domain")
+_TEXT_AT_THE_START = 1000
+_ENDS_SILENCE = frozenset({"\\deleted", "\\answered", "\\flagged"})
 
 
 class Intake:
@@ -42,13 +46,15 @@ class Intake:
         self, events: Sequence[FolderEvent], cursors: Mapping[str, bytes] | None = None
     ) -> None:
         """Store events, oldest first, and with the last of them how far their source has come."""
-        for start in range(0, len(events) or 1, _EVENTS_PER_TRANSACTION):
-            batch = events[start : start + _EVENTS_PER_TRANSACTION]
-            messages = [read_message(event.raw) if event.raw else None for event in batch]
+        for start in range(0, len(events) or 1, EVENTS_PER_TRANSACTION):
+            batch = events[start : start + EVENTS_PER_TRANSACTION]
+            # Every source is cut to one length, so that all give a long message one digest.
+            starts = (event.raw[:KEPT_MESSAGE_BYTES] for event in batch)
+            messages = [read_message(raw) if raw else None for raw in starts]
             with self._database.writing() as connection:
                 for event, message in zip(batch, messages, strict=True):
                     self._take(connection, event, message)
-                if start + _EVENTS_PER_TRANSACTION >= len(events):
+                if start + EVENTS_PER_TRANSACTION >= len(events):
                     for name, data in (cursors or {}).items():
                         blobs.write_blob(connection, f"cursor {name}", data)
 
@@ -60,38 +66,44 @@ class Intake:
         name = self._settings.user_of(event.login)
         if not name:
             return
-        digest = message.digest() if message else None
-        scan = find_scan(connection, message.scan_id if message else event.scan_id, digest)
         known = placements.find_user(connection, name)
-        user = _after(known, event)
-        if digest := digest or (scan.fingerprint if scan else None):
-            before = placements.find_placement(connection, name, digest)
-            if before and event.time <= before.time:
-                return
-            flagged = scan.action != Action.PASS if scan else bool(message and filed_by_us(message))
-            was_junk = _was_junk(event, before, flagged)
-            said = meaning(event, was_junk) if message and message.fields else None
-            if said and event.cause is Cause.APPENDED and not (before or scan):
-                user = _after_unknown_append(user, event.time)
-                said = said if user.imported <= _UNKNOWN_APPENDS_A_DAY else None
-            if (
-                said
-                and said.spam
-                and flagged
-                and placements.last_word(connection, name, digest) is None
-            ):
-                said = None  # A client's rule that obeys our header is no report.
-            if said and message:
-                log.append(connection, [self._evidence(event, name, message, scan, said)])
-                if said.kind == "move" and user.first_move is None:
-                    user = user._replace(first_move=event.time)
-            junk = event.folder is Folder.JUNK if _lands(event) else was_junk
-            waiting = None if said else _still_waiting(event, before, scan, flagged)
-            placements.save_placement(
-                connection, Placement(name, digest, event.time, event.source, junk, waiting)
-            )
+        user = self._place(connection, event, message, _after(known, event))
         if user != known:
             placements.save_user(connection, user)
+
+    def _place(
+        self, connection: Connection, event: FolderEvent, message: Message | None, user: MailUser
+    ) -> MailUser:
+        """Record where the message is and what the user said by it. Returns the user after that."""
+        scan = _scan_of(connection, event, message)
+        digest = scan.fingerprint if scan else message.digest() if message else None
+        if digest is None:
+            return user
+        before = placements.find_placement(connection, user.user, digest)
+        judged = placements.last_word(connection, user.user, digest) is not None
+        # Another source may have been quicker to see the message arrive, without knowing why.
+        if before and event.time <= before.time and (judged or event.source == before.source):
+            return user
+        flagged = scan.action != Action.PASS if scan else bool(message and filed_by_us(message))
+        was_junk = _was_junk(event, before, flagged)
+        said = meaning(event, was_junk) if message and message.fields else None
+        if said and said.spam and flagged and not judged:
+            said = None  # A client's rule that obeys our header is no report.
+        if said and event.cause is Cause.APPENDED and not (before or scan):
+            user = _after_unknown_append(user, event.time)
+            said = said if user.imported <= _UNKNOWN_APPENDS_A_DAY else None
+        if said and message:
+            evidence = self._evidence(event, user.user, message, scan, said)
+            log.append(connection, [evidence._replace(digest=digest)])
+            if said.kind == "move" and user.first_move is None:
+                user = user._replace(first_move=event.time)
+        junk = event.folder is Folder.JUNK if _lands(event) else was_junk
+        waiting = None if said else _still_waiting(event, before, scan, flagged)
+        time = max(event.time, before.time) if before else event.time
+        placements.save_placement(
+            connection, Placement(user.user, digest, time, event.source, junk, waiting)
+        )
+        return user
 
     def _evidence(
         self, event: FolderEvent, user: str, message: Message, scan: Scan | None, said: Meaning
@@ -106,6 +118,24 @@ class Intake:
         )
 
 
+def _scan_of(connection: Connection, event: FolderEvent, message: Message | None) -> Scan | None:
+    """An id can be forged, so a scan that may be learned from has to match the message."""
+    scan = find_scan(connection, message.scan_id if message else event.scan_id, None)
+    if scan is None or message is None or scan.fingerprint == message.digest():
+        return scan
+    if len(event.raw) < KEPT_MESSAGE_BYTES:
+        return None
+    # The fingerprint covers parts that were cut off, so compare how the message begins.
+    ours, scanned = extract_regions(message), unpack_regions(scan.regions)
+    same_header = all(ours.get(name) == scanned.get(name) for name in _REGIONS_AT_THE_START)
+    same_text = scanned.get("text", "").startswith(ours["text"][:_TEXT_AT_THE_START])
+    return scan if same_header and same_text else None
+
+
+def _discards(event: FolderEvent) -> bool:
+    return event.cause is Cause.GONE or "\\deleted" in event.flags
+
+
 def _lands(event: FolderEvent) -> bool:
     """Whether the event puts the message in a folder that tells Junk from not Junk."""
     return event.folder in _KEPT_FOLDERS and event.cause not in (Cause.FLAGGED, Cause.GONE)
@@ -113,6 +143,8 @@ def _lands(event: FolderEvent) -> bool:
 
 def _was_junk(event: FolderEvent, before: Placement | None, flagged: bool) -> bool:
     """Without a known origin, the message is where we last saw it or else where we sent it."""
+    if before and _discards(event) and not _lands(event):
+        return before.junk  # What goes may be the copy that a move left behind.
     origin = event.folder if event.cause in (Cause.FLAGGED, Cause.GONE) else event.origin
     if origin in _KEPT_FOLDERS:
         return origin is Folder.JUNK
@@ -125,11 +157,11 @@ def _still_waiting(
     event: FolderEvent, before: Placement | None, scan: Scan | None, flagged: bool
 ) -> str | None:
     """The scan's id, if the message still lies untouched where its verdict belongs."""
-    discarded = event.cause is Cause.GONE or "\\deleted" in event.flags
+    touched = event.cause is Cause.GONE or not event.flags.isdisjoint(_ENDS_SILENCE)
     misplaced = event.folder not in (
         (Folder.JUNK,) if flagged else (Folder.INBOX, Folder.OWN, Folder.ARCHIVE)
     )
-    if scan is None or discarded or misplaced:
+    if scan is None or touched or misplaced:
         return None
     return before.scan_id if before else scan.id
 
