@@ -5,6 +5,7 @@ import time
 from sqlalchemy import Connection
 
 from genremilter.feedback.intake import PLUGIN
+from genremilter.feedback.spool_folder import SpoolFolder
 from genremilter.model.decision import Action
 from genremilter.model.lessons import Context
 from genremilter.settings import Settings
@@ -16,10 +17,14 @@ from genremilter.store.scans import scans_between
 
 _CURSOR = "cursor silence"
 _AT_ONCE = 500
+_DELIVERED = (Action.PASS, Action.TAG)
+_BACKLOG_SECONDS = 5
 
 
 def count_silence(settings: Settings, database: Database) -> None:
     now, wait = time.time(), settings.silence_hours * 60 * 60
+    if settings.spool and SpoolFolder(settings.spool).has_events_before(now - _BACKLOG_SECONDS):
+        return  # They may say that mail was not left alone while the daemon was down.
     more = True
     while more:
         with database.writing() as connection:
@@ -43,10 +48,7 @@ def _place_plugin_users_mail(connection: Connection, settings: Settings, before:
     scans = scans_between(connection, done, before, _AT_ONCE)
     for scan in scans:
         for user in {settings.user_of(address) for address in scan.recipients.split("\n")}:
-            watched = users.get(user, before) < scan.time and scan.action in (
-                Action.PASS,
-                Action.TAG,
-            )
+            watched = users.get(user, before) < scan.time and scan.action in _DELIVERED
             if watched and not placements.find_placement(connection, user, scan.fingerprint):
                 junk = scan.action == Action.TAG
                 placement = Placement(user, scan.fingerprint, scan.time, PLUGIN, junk, scan.id)
