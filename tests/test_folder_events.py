@@ -3,6 +3,7 @@
 import base64
 import os
 import random
+import shutil
 import threading
 import time
 from collections import Counter
@@ -90,8 +91,16 @@ class Office:
         return file
 
 
+@pytest.fixture(scope="module")
+def empty_store(tmp_path_factory):
+    file = tmp_path_factory.mktemp("empty") / "store.sqlite"
+    Database(f"sqlite:///{file}").close()
+    return file
+
+
 @pytest.fixture
-def office(tmp_path):
+def office(tmp_path, empty_store):
+    shutil.copy(empty_store, tmp_path)
     office = Office(tmp_path)
     yield office
     office.database.close()
