@@ -37,7 +37,7 @@ def read_changes(
     if before and uids and len(uids) < status.messages and min(before) < uids[0]:
         present.update(mailbox.search("UID", f"{min(before)}:{uids[0]}"))
     after = {uid: message for uid, message in before.items() if uid in present}
-    for uid, flags in mailbox.flags(_reflagged(mailbox, after, old, status)).items():
+    for uid, flags in _changed_flags(mailbox, after, old, status).items():
         after[uid] = after[uid]._replace(flags=flags)
     departed = len(before) - len(after)
     fresh = [uid for uid in uids if uid >= old.next_uid]
@@ -61,15 +61,13 @@ def _open(mailbox: Mailbox, name: str) -> tuple[Status, list[int]]:
     return status._replace(next_uid=next_uid, messages=untracked + len(uids)), uids
 
 
-def _reflagged(mailbox: Mailbox, known: Contents, old: Status, new: Status) -> list[int]:
-    if not known:
-        return []
-    span = ("UID", f"{min(known)}:{max(known)}")
-    if 0 < old.modseq <= new.modseq:
-        changed = set(mailbox.search(*span, "MODSEQ", old.modseq + 1))  # RFC 7162 3.1.5
-    else:
-        changed = set()
-        for flag, key in SEARCH_KEYS.items():
-            had = {uid for uid, message in known.items() if flag in message.flags}
-            changed |= had.symmetric_difference(mailbox.search(*span, *key))
-    return sorted(changed & known.keys())
+def _changed_flags(
+    mailbox: Mailbox, known: Contents, old: Status, new: Status
+) -> dict[int, frozenset[str]]:
+    if not known or 0 < old.modseq <= new.modseq:
+        return mailbox.flags(list(known), changed_since=old.modseq)
+    changed: set[int] = set()
+    for flag, key in SEARCH_KEYS.items():  # Much cheaper than fetching every message's flags.
+        had = {uid for uid, message in known.items() if flag in message.flags}
+        changed |= had.symmetric_difference(mailbox.search("UID", f"{min(known)}:*", *key))
+    return mailbox.flags(sorted(changed & known.keys()))

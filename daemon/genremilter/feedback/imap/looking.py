@@ -54,6 +54,7 @@ class Look:
 
     def _read(self, name: str, suspect: bool) -> None:
         mailbox, ledger, kind = self._mailbox, self._ledger, self.folders[name]
+        mailbox.close()  # RFC 3501 6.3.10: the status of the open folder may be stale.
         status, old = mailbox.status(name), ledger.statuses.get(name)
         if status is None:
             self.unreadable.append(name)

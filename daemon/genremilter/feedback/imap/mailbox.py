@@ -83,7 +83,6 @@ class Mailbox:
 
     def status(self, name: str) -> Status | None:
         """None if the folder has gone or may not be read."""
-        self.close()  # RFC 3501 6.3.10: the status of the open folder may be stale.
         try:
             return _status(self.client.folder_status(name, self.status_items), b"MESSAGES")
         except IMAPClientAbortError:
@@ -113,8 +112,10 @@ class Mailbox:
     def search(self, *criteria: object) -> list[int]:
         return sorted(self.client.search(list(criteria)))
 
-    def flags(self, uids: Sequence[int]) -> dict[int, frozenset[str]]:
-        return {uid: _flags(data) for uid, data in self._fetch(uids, ["FLAGS"], _UIDS_A_COMMAND)}
+    def flags(self, uids: Sequence[int], changed_since: int = 0) -> dict[int, frozenset[str]]:
+        modifiers = [f"CHANGEDSINCE {changed_since}"] if changed_since else []  # RFC 7162 3.1.4.1
+        fetched = self._fetch(uids, ["FLAGS"], _UIDS_A_COMMAND, modifiers)
+        return {uid: _flags(data) for uid, data in fetched}
 
     def summaries(self, uids: Sequence[int]) -> dict[int, Summary]:
         items = ["FLAGS", "INTERNALDATE", "RFC822.SIZE", _HEADER]
@@ -131,11 +132,11 @@ class Mailbox:
                 yield uid, body
 
     def _fetch(
-        self, uids: Sequence[int], items: list[str], at_once: int
+        self, uids: Sequence[int], items: list[str], at_once: int, modifiers: Sequence[str] = ()
     ) -> Iterator[tuple[int, dict[bytes, Any]]]:
         """Messages that have gone meanwhile are left out."""
         for start in range(0, len(uids), at_once):
-            yield from self.client.fetch(uids[start : start + at_once], items).items()
+            yield from self.client.fetch(uids[start : start + at_once], items, modifiers).items()
 
 
 def _status(answer: dict[bytes, Any], count: bytes) -> Status:

@@ -15,6 +15,7 @@ from genremilter.feedback.imap.mailbox import Mailbox
 
 _POLL_SECONDS = 1.2
 _MOST_FOLDERS_POLLED = 50
+_ALWAYS_POLLED = (Folder.INBOX, Folder.JUNK)
 
 
 def polls_everything(mailbox: Mailbox, folders: Mapping[str, Folder]) -> bool:
@@ -27,11 +28,7 @@ def pulse(mailbox: Mailbox, folders: Mapping[str, Folder]) -> object:
         protocol = protocol_of(mailbox.client)
         protocol.list('""', f'"*" RETURN (STATUS ({" ".join(mailbox.status_items)}))')  # RFC 5819
         return protocol.response("STATUS")
-    return [
-        mailbox.client.folder_status(name, mailbox.status_items)
-        for name, kind in folders.items()
-        if kind in (Folder.INBOX, Folder.JUNK)
-    ]
+    return [mailbox.status(name) for name in folders if folders[name] in _ALWAYS_POLLED]
 
 
 def pause(mailbox: Mailbox) -> bool:
