@@ -2,7 +2,7 @@
 # Debian's own Python is built with optimisations that many others lack.
 PYTHON ?= $(shell /usr/bin/python3 -c 'import sys, tomllib; print(sys.executable)' 2>/dev/null || echo python3)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-TEST_PACKAGES := git postfix dovecot-imapd dovecot-lmtpd dovecot-sieve
+TEST_PACKAGES := git postfix dovecot-imapd dovecot-lmtpd dovecot-sieve cyrus-common openssl
 
 # --no-remove: never take out the machine's own mail server to make room for the tests' one.
 define install_packages
@@ -26,12 +26,19 @@ run: .venv/installed
 # Postfix starts only as root.
 test: .venv/installed-dev
 	$(call install_packages,$(TEST_PACKAGES))
+	@$(MAKE) --no-print-directory --silent .venv/cyrus
 	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+# Debian will not install two IMAP servers, so Cyrus's is unpacked.
+.venv/cyrus: /usr/lib/cyrus/bin/master
+	rm -rf $@ $@.new && mkdir $@.new
+	cd $@.new && apt-get download -qq cyrus-imapd=$$(dpkg-query -W -f '$${Version}' cyrus-common)
+	dpkg -x $@.new/*.deb $@.new && touch $@.new && mv $@.new $@
 
 .venv/bin/pip:
 	$(call install_packages,$(shell $(PYTHON) -c 'import ensurepip' 2>/dev/null || echo python3-venv))

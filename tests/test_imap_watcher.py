@@ -1,0 +1,291 @@
+"""The daemon watches accounts on a real Dovecot and a real Cyrus."""
+
+import email
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count, product
+
+import pytest
+
+from genremilter.feedback.spool_folder import SpoolFolder
+from rig import mail
+from rig.cyrus import Cyrus
+from rig.dovecot import MASTER_PASSWORD, PASSWORD, Dovecot
+from rig.folder_stories import LONG_AGO, STORIES
+from rig.plugin import start_with_plugin
+from rig.postfix import Postfix, on_the_wire
+from rig.product import Daemon, Site, wait_for
+from rig.watched import PATIENCE, User, account_table, master_table, query, scanned
+
+SERVERS = ("dovecot", "cyrus", "plain")
+ANN, BOB = "ann@example.org", "bob@example.org"
+NO_EXTENSIONS = "protocol imap {\n  imap_capability = IMAP4rev1 MOVE\n}"
+FILE_JUNK = 'require "fileinto";\nif header :is "X-Spam-Flag" "YES" { fileinto "Junk"; }\n'
+
+
+@pytest.fixture
+def dovecot():
+    with Dovecot() as dovecot:
+        yield dovecot.start()
+
+
+def samples(label, numbers):
+    return [mail.sample(label, number) for number in numbers]
+
+
+def await_watching(daemon, accounts=1):
+    wait_for(lambda: daemon.log().count(": watching") >= accounts, PATIENCE)
+
+
+def left_alone(user, scan):
+    user.deliver(mail.message())
+    user.move("INBOX", "Junk")
+    user.deliver(scan("ham"))
+    user.expunge("INBOX")
+    user.deliver(scan("ham"))
+    user.expect("move spam")
+    user.flag("INBOX", "\\Seen")
+    user.expect("move spam", "silence ham")
+
+
+@pytest.fixture(scope="module")
+def outcomes(shared_site, tmp_path_factory):
+    """Every story on every server. They mostly wait, so they all run at once."""
+    site = Site(tmp_path_factory.mktemp("stories"))
+    shutil.copytree(shared_site.state, site.state)
+    names = {
+        key: f"{key[0]}{number}@example.org"
+        for number, key in enumerate(product(SERVERS, [*STORIES, "left_alone"]))
+    }
+    with ExitStack() as stack:
+        servers = {
+            "dovecot": stack.enter_context(Dovecot()).start(),
+            "cyrus": stack.enter_context(Cyrus()).start(),
+            "plain": stack.enter_context(Dovecot()).start(NO_EXTENSIONS),
+        }
+        tables = ""
+        for (server, _), name in names.items():
+            tables += account_table(site, name, servers[server].port)
+            if server == "cyrus":
+                servers[server].add_user(name)
+        site.configure(f"silence_hours = 0.0001\n{tables}")
+        daemon = stack.enter_context(Daemon(site))
+        await_watching(daemon, len(names))
+        numbers = count(1000)
+
+        def scan(label):
+            return scanned(site, daemon, label, next(numbers))
+
+        def play(key):
+            with User(site, servers[key[0]], names[key]) as user:
+                if key[1] in STORIES:
+                    STORIES[key[1]](user, *messages[key])
+                else:
+                    left_alone(user, scan)
+
+        with ThreadPoolExecutor(len(names)) as pool:
+            pairs = pool.map(lambda _: (scan("ham"), scan("spam")), names)
+            messages = dict(zip(names, pairs, strict=True))
+            played = {key: pool.submit(play, key) for key in names}
+        return played, daemon.metric("imap_errors_total"), daemon.log()
+
+
+@pytest.mark.parametrize("story", [*STORIES, "left_alone"])
+@pytest.mark.parametrize("server", SERVERS)
+def test_story(outcomes, server, story):
+    outcomes[0][server, story].result()
+
+
+def test_stories_cause_no_errors(outcomes):
+    _, errors, log = outcomes
+    assert errors == 0, [line for line in log.splitlines() if "watching" not in line]
+
+
+def test_whole_loop_through_postfix(trained):
+    def offer(number):
+        return mail.message(
+            f"Timeshare resort voucher {number}: claim the seaside chalet holiday today.",
+            f"Timeshare voucher {number}",
+        ).replace(b"Ann <ann@example.net>", b"Resort <deals@resort.example>")
+
+    def send(number):
+        """Its score, and the folder in which it lands."""
+        with postfix.connect() as smtp:
+            smtp.sendmail("deals@resort.example", [BOB], on_the_wire(offer(number)))
+        search = ["SUBJECT", f"voucher {number}"]
+        found = []
+
+        def has_landed():
+            for folder in ("INBOX", "Junk"):
+                bob.client.select_folder(folder)
+                for data in bob.client.fetch(bob.client.search(search), ["RFC822"]).values():
+                    found.extend([email.message_from_bytes(data[b"RFC822"]), folder])
+            return found
+
+        message, folder = wait_for(has_landed)
+        return float(re.search(r"score=(\S+)", message["X-Spam-Status"])[1]), folder
+
+    def move(source, target, change):
+        before = trained.score(offer(0))
+        bob.settle()
+        bob.move(source, target)
+        wait_for(lambda: (trained.score(offer(0)) - before) * change > 0)
+
+    with Dovecot() as dovecot, Postfix() as postfix:
+        script = dovecot.home / "mail" / "junk.sieve"
+        script.write_text(FILE_JUNK)
+        dovecot.start(
+            f"protocol lmtp {{\n mail_plugins = sieve\n}}\nplugin {{\n sieve_before = {script}\n}}"
+        )
+        trained.configure(account_table(trained, BOB, dovecot.port))
+        with Daemon(trained) as daemon, User(trained, dovecot, BOB) as bob:
+            postfix.start(daemon.milter, dovecot.transport)
+            await_watching(daemon)
+            numbers = count(100)
+            first, folder = send(next(numbers))
+            assert folder == "INBOX"
+            while folder == "INBOX":
+                assert len(bob.evidence()) < 60
+                for _ in range(7):
+                    send(next(numbers))
+                move("INBOX", "Junk", +1)
+                score, folder = send(next(numbers))
+            assert score > first
+            reports, in_junk = len(bob.evidence()), len(bob.uids("Junk"))
+            move("Junk", "INBOX", -1)
+            bob.expect(*["move spam"] * reports, *["move ham"] * in_junk)
+            wait_for(lambda: send(next(numbers))[1] == "INBOX")
+            assert daemon.metric("feedback_total", source="imap", kind="move") == reports + in_junk
+
+
+def test_first_start_downtime_and_new_uids(site, dovecot):
+    site.configure(master_table(site, [ANN], dovecot.port))
+    with User(site, dovecot, ANN) as ann:
+        ann.watched = False
+        ann.append("INBOX", *samples("ham", range(15)), flags=["\\Answered"], date=LONG_AGO)
+        ann.append("Junk", *samples("spam", range(3)), flags=["$Junk"])
+        with Daemon(site) as daemon:
+            await_watching(daemon)
+        ann.expect()
+
+        ann.deliver(mail.message("Comes and goes while the daemon is down."))
+        ann.client.move(ann.uids("Junk")[:1], "INBOX")
+        ann.client.move(ann.uids("INBOX")[:-1], "Junk")
+        ann.watched = True
+        with Daemon(site) as daemon:
+            ann.settle()
+            assert sorted(ann.evidence()) == ["move ham"] + ["move spam"] * 16
+        validity = ann.client.folder_status("Junk")[b"UIDVALIDITY"]
+
+    dovecot.stop()
+    for index in (dovecot.home / "mail" / ANN).rglob("dovecot*"):
+        if "uidvalidity" not in index.name:
+            index.unlink()
+    with Daemon(site) as daemon:
+        wait_for(lambda: "Connection refused" in daemon.log())
+        dovecot.resume()
+        with User(site, dovecot, ANN) as ann:
+            assert ann.client.folder_status("Junk")[b"UIDVALIDITY"] != validity
+            ann.settle()
+            assert len(ann.evidence()) == 17
+            ann.move("INBOX", "Junk")
+            assert ann.evidence()[17:] == ["move spam"]
+        wait_for(lambda: "working again" in daemon.log())
+        assert MASTER_PASSWORD not in daemon.log()
+
+
+def test_500_moves_count_once_and_change_nothing(site, dovecot):
+    site.configure(account_table(site, ANN, dovecot.port))
+    with Daemon(site) as daemon, User(site, dovecot, ANN) as ann:
+        await_watching(daemon)
+        ann.append("INBOX", *samples("spam", range(500)))
+        ann.client.move(ann.uids("INBOX"), "Junk")
+        before = ann.client.folder_status("Junk", ["RECENT", "UNSEEN", "HIGHESTMODSEQ"])
+        wait_for(ann.evidence, PATIENCE)
+        daemon.kill("gatherer")
+        ann.settle()
+        ann.expect(*["move spam"] * 500)
+        assert daemon.metric("feedback_total", source="imap") == 500
+        assert ann.client.folder_status("Junk", ["RECENT", "UNSEEN", "HIGHESTMODSEQ"]) == before
+        assert before[b"UNSEEN"] == 500
+
+
+def test_a_move_that_the_plugin_sees_too_counts_once(site):
+    with Dovecot() as dovecot:
+        spool = dovecot.home / "spool"
+        SpoolFolder(spool).set_up()
+        start_with_plugin(dovecot, spool)
+        site.configure(f'spool = "{spool}"\n{account_table(site, ANN, dovecot.port)}')
+        with Daemon(site) as daemon, User(site, dovecot, ANN) as ann:
+            await_watching(daemon)
+            ann.deliver(mail.message())
+            ann.move("INBOX", "Junk")
+            wait_for(lambda: query(site, "SELECT 1 FROM mail_users WHERE plugin_since NOT NULL"))
+            ann.move("Junk", "INBOX")
+            ann.expect("move spam", "move ham")
+
+
+def test_each_fault_gets_one_line_and_other_accounts_go_on(site):
+    with Dovecot(tls=True, special_use=["Sent"]) as tls, Dovecot() as clear:
+        tls.start()
+        clear.start()
+        trust = f'ca_file = "{tls.certificate}"'
+        with tls.login("tls") as client, tls.login("starttls") as other:
+            client.create_folder("Spam")
+            other.create_folder("Unwanted")
+        site.configure(
+            'junk_folders = ["Unwanted"]\n'
+            + account_table(site, "tls", tls.tls_port, "imaps", extra=trust)
+            + account_table(site, "starttls", tls.port, extra=trust)
+            + account_table(site, "junkless", tls.port, extra=trust)
+            + account_table(site, "untrusted", tls.tls_port, "imaps")
+            + account_table(site, "stripped", clear.port, extra=trust)
+            + account_table(site, "mistaken", clear.port, password="wröng-password")
+        )
+        with Daemon(site) as daemon, User(site, tls, "starttls") as user:
+            await_watching(daemon, 3)
+            user.append("INBOX", mail.message())
+            user.move("INBOX", "Unwanted")
+            user.expect("move spam")
+            wait_for(lambda: clear.log().count("user=<mistaken>") >= 2)
+            assert daemon.metric("imap_errors_total") >= 5
+            log = daemon.log()
+    said = sorted(re.findall(r"imap (\w+) at \S+ ([^:;,\n]+)", log))
+    assert said == [
+        ("junkless", "found no Junk folder"),
+        ("junkless", "watching"),
+        ("mistaken", "login refused"),
+        ("starttls", "watching"),
+        ("stripped", "the server offers no STARTTLS"),
+        ("tls", "watching"),
+        ("untrusted", "the server's certificate is not trusted"),
+    ]
+    assert PASSWORD not in log
+    assert "wröng" not in log
+
+
+def test_train_learns_existing_folders_as_the_users_word(site, dovecot):
+    def ours(flag, number):
+        return f"X-Genremilter-Id: abc{number}\nX-Spam-Flag: {flag}\n".encode() + mail.message(
+            f"Number {number}."
+        )
+
+    site.configure(
+        account_table(site, BOB, dovecot.port, password="mistaken")
+        + account_table(site, ANN, dovecot.port)
+    )
+    with User(site, dovecot, ANN) as ann:
+        ann.watched = False
+        ann.append("INBOX", *samples("ham", range(200)), ours("NO", 1), ours("YES", 2))
+        ann.append("Junk", *samples("spam", range(150)), ours("NO", 3), ours("YES", 4))
+        ann.append("Junk", mail.message(), flags=["\\Deleted"])
+        status, output, errors = site.attempt("train", "--imap")
+        assert status == 1
+        assert re.fullmatch(rf"genremilter: {BOB} at \S+ login refused: .*\n", errors)
+        assert output.startswith("ham: 201 new\nspam: 151 new\n")
+        assert query(site, "SELECT DISTINCT user, source FROM evidence") == [(ANN, "imap")]
+        assert "ham: 201 already known" in site.run("train", "--imap", "Ann@example.org")
+        assert ann.client.folder_status("INBOX")[b"UNSEEN"] == 202
+    assert site.attempt("train", "--imap", "cat")[2] == "genremilter: no [[imap]] account for cat\n"
