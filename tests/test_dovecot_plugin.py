@@ -15,6 +15,7 @@ import pytest
 from genremilter.feedback.spool_folder import SpoolFolder
 from rig import mail, mta
 from rig.dovecot import Dovecot
+from rig.mailbox import Mailbox
 from rig.plugin import SHIPPED, start_with_plugin
 from rig.postfix import Postfix, on_the_wire
 from rig.product import Daemon, Site, wait_for
@@ -22,38 +23,6 @@ from rig.product import Daemon, Site, wait_for
 REPORT, RESCUE = ("move", True), ("move", False)
 DAEMON_UID, ANN_UID, CAT_UID = 64010, 64011, 64012
 NUMBERS = itertools.count(1000)
-
-
-class Mailbox:
-    """One user's one message, which the methods follow from folder to folder."""
-
-    def __init__(self, client, folder):
-        self.client = client
-        self.select(folder)
-
-    def select(self, folder):
-        wait_for(lambda: self.client.select_folder(folder)[b"EXISTS"])
-        self.uid = self.client.search()[-1]
-
-    def raw(self):
-        return self.client.fetch([self.uid], ["BODY.PEEK[]"])[self.uid][b"BODY[]"]
-
-    def do(self, step):
-        verb, _, what = step.partition(" ")
-        if verb == "set":
-            self.client.add_flags([self.uid], what.split())
-        elif verb == "clear":
-            self.client.remove_flags([self.uid], [what])
-        elif verb == "move":
-            self.client.move([self.uid], what)
-            self.select(what)
-        elif verb == "append":
-            self.client.append(what, self.raw())
-            self.do("expunge")
-            self.select(what)
-        else:
-            self.client.delete_messages([self.uid])
-            self.client.expunge()
 
 
 def start(site, dovecot, settings=""):
@@ -217,7 +186,7 @@ def test_whole_loop(trained, dovecot):
         return mail.message(body, "Regatta berths", header=header).replace(b"ann@", b"club@")
 
     def score():
-        return mta.scan(daemon.milter, similar()).score
+        return mta.scan(daemon.milter, probe).score
 
     def arrive():
         def sizes():
@@ -230,24 +199,33 @@ def test_whole_loop(trained, dovecot):
         status = email.message_from_bytes(mailbox.raw())["X-Spam-Status"]
         return mailbox, folder, float(re.search(r"score=(\S+)", status)[1])
 
-    def move_until_filed_in(wanted, direction):
-        for moves in range(30):
-            mailbox, folder, before = arrive()
-            if folder == wanted:
-                return moves
-            mailbox.do(f"move {wanted}")
-            wait_for(lambda before=before: (score() - before) * direction > 0.01)
-        pytest.fail(f"never filed in {wanted}")
+    def move_until_filed_in(wanted):
+        """The score of each message that had to be moved: one at first, then ten at a time."""
+        scores = []
+        for at_once in (1, *[10] * 10):
+            unlearned = score()
+            for _ in range(at_once):
+                mailbox, folder, scored = arrive()
+                if folder == wanted:
+                    return scores
+                mailbox.do(f"move {wanted}")
+                scores.append(scored)
+            wait_for(lambda unlearned=unlearned: not waiting(trained) and score() != unlearned)
+        pytest.fail(f"never filed in {wanted}: {scores}")
 
+    probe = similar()
     with (
         Daemon(trained) as daemon,
         Postfix() as postfix,
         postfix.start(daemon.milter, dovecot.transport).connect() as smtp,
         dovecot.login(bob) as client,
     ):
-        reports, rescues = move_until_filed_in("Junk", 1), move_until_filed_in("INBOX", -1)
-        assert reports and rescues
-        assert said(trained, bob) == [REPORT] * reports + [RESCUE] * rescues
+        reports = move_until_filed_in("Junk")
+        assert reports[1] > reports[0]
+        said(trained, bob)
+        rescues = move_until_filed_in("INBOX")
+        assert rescues
+        assert said(trained, bob) == [REPORT] * len(reports) + [RESCUE] * len(rescues)
 
 
 def test_500_moves_are_learned_once_though_the_daemon_is_killed(trained, dovecot):
