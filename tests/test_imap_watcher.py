@@ -1,6 +1,7 @@
 """The daemon watches accounts on a real Dovecot and a real Cyrus."""
 
 import email
+import os
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from itertools import count, product
 
 import pytest
 
+from genremilter.feedback.imap.folders import TRACKED_MESSAGES
 from genremilter.feedback.spool_folder import SpoolFolder
 from rig import mail
 from rig.cyrus import Cyrus
@@ -194,6 +196,22 @@ def test_first_start_downtime_and_new_uids(site, dovecot):
             assert ann.evidence()[17:] == ["move spam"]
         wait_for(lambda: "working again" in daemon.log())
         assert MASTER_PASSWORD not in daemon.log()
+
+
+def test_mail_too_old_to_track_and_a_lost_connection(site, dovecot):
+    dovecot.deliver(ANN, mail.message())
+    for number in range(TRACKED_MESSAGES + 20):
+        file = dovecot.home / "mail" / ANN / "Maildir" / "cur" / f"{number}.old:2,S"
+        file.write_bytes(mail.message(f"Number {number}.", header=f"Message-ID: <{number}@a>\n"))
+        os.utime(file, (LONG_AGO.timestamp(),) * 2)
+    site.configure(account_table(site, ANN, dovecot.port))
+    with Daemon(site) as daemon:
+        await_watching(daemon)
+        dovecot.restart()
+        with User(site, dovecot, ANN) as ann:
+            ann.client.move(ann.uids("INBOX")[1:16], "Junk")
+            ann.settle()
+            ann.expect(*["move spam"] * 15)
 
 
 def test_500_moves_count_once_and_change_nothing(site, dovecot):
