@@ -1,6 +1,7 @@
 """A mail user whose account the daemon watches, and what the store has learned from them."""
 
 import sqlite3
+import time
 import zlib
 from contextlib import closing
 
@@ -12,6 +13,7 @@ from rig.postfix import on_the_wire
 from rig.product import wait_for
 
 PATIENCE = 40
+_BREATH_SECONDS = 0.2  # Dozens of users who poll the store at once would starve the daemon.
 
 
 def account_table(site, user, port, scheme="imap", password=PASSWORD, extra=""):
@@ -24,6 +26,10 @@ def account_table(site, user, port, scheme="imap", password=PASSWORD, extra=""):
 
 def master_table(site, users, port):
     return account_table(site, MASTER, port, password=MASTER_PASSWORD, extra=f"users = {users}")
+
+
+def await_watching(daemon, accounts=1):
+    wait_for(lambda: daemon.log().count(": watching") >= accounts, PATIENCE)
 
 
 def query(site, sql, *values):
@@ -91,6 +97,7 @@ class User:
             wait_for(self._is_caught_up, PATIENCE)
 
     def _is_caught_up(self):
+        time.sleep(_BREATH_SECONDS)
         name = f"cursor imap {self.name} at 127.0.0.1:{self.server.port}"
         rows = query(self.site, "SELECT data FROM blobs WHERE name = ?", name)
         seen = msgpack.unpackb(zlib.decompress(rows[0][0]))[1] if rows else {}
@@ -112,5 +119,9 @@ class User:
         return [f"{kind} {'spam' if spam else 'ham'}" for kind, spam in rows]
 
     def expect(self, *evidence):
-        wait_for(lambda: len(self.evidence()) >= len(evidence), PATIENCE)
+        wait_for(lambda: self._has_evidence(len(evidence)), PATIENCE)
         assert self.evidence() == list(evidence)
+
+    def _has_evidence(self, count):
+        time.sleep(_BREATH_SECONDS)
+        return len(self.evidence()) >= count
