@@ -39,10 +39,10 @@ _SHARPENING, _SILENT_SHARPENING, _COUNTING_SHARPENING = 1.15, 1.04, 2.0
 _SUREST = 5.5
 # Noisy labels cannot tell 99% from 99.9%, so scores stall short of the truth. They are stretched
 # by up to this share as the noise reaches _NOISY and users' judgements of spam pile up.
-_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 0.4, 0.04, 4000
-# A few hundred trained hams lack whole kinds of wanted mail, which no mix of them can reveal.
-# So scores are shrunk by up to this share, and half as much after that many hams.
-_CAUTION, _HALFWAY_HAMS = 0.35, 400
+_STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 0.4, 0.04, 3000
+# A few hundred hams lack whole kinds of wanted mail, so scores are shrunk by up to this share,
+# and half as much after that many hams. Trained mail, which is trusted and mixed, hides it best.
+_CAUTION, _TRAINED_CAUTION, _HALFWAY_HAMS = 0.1, 0.35, 400
 
 _REHEARSAL_EVIDENCE = 3.0
 _CORRECTION_STEPS = 10
@@ -115,8 +115,8 @@ class Ensemble:
         noise, judged_spam = self.noise.overall()
         stall = min(1, noise / _NOISY) * judged_spam / (judged_spam + _HALFWAY_JUDGEMENTS)
         ham, spam = self.record.seen.tolist()
-        narrowness = int(self._vouched[0]) / (ham + spam) * _HALFWAY_HAMS / (_HALFWAY_HAMS + ham)
-        return float(_STRETCH * stall - _CAUTION * narrowness)
+        caution = _CAUTION + (_TRAINED_CAUTION - _CAUTION) * int(self._vouched[0]) / (ham + spam)
+        return float(_STRETCH * stall - caution * _HALFWAY_HAMS / (_HALFWAY_HAMS + ham))
 
     def _rehearse(self, example: Example, spam: bool) -> None:
         if overdue := self._rehearsal.add(example, spam):

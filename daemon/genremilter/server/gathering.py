@@ -23,8 +23,9 @@ _LONGEST_PAUSE_SECONDS = 60
 def gather_feedback(settings: Settings, counters: Row) -> None:
     """Run until TERM. Sources keep their place in the store, so they can be cut off anywhere."""
     database = None
-    pause = min(_LONGEST_PAUSE_SECONDS, max(0.2, settings.silence_hours * 60 * 60 / 2))
+    usual_pause = min(_LONGEST_PAUSE_SECONDS, max(0.2, settings.silence_hours * 60 * 60 / 2))
     while True:
+        pause = usual_pause
         try:
             if database is None:
                 database = Database(settings.store_url)
