@@ -27,7 +27,7 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(call install_packages,$(TEST_PACKAGES))
 	@$(MAKE) --no-print-directory --silent .venv/cyrus
-	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider $(ARGS)
+	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

@@ -34,7 +34,12 @@ def later(tmp_path_factory):
 def test_classify_keeps_the_input_order_on_any_number_of_cores(shared_site, later):
     lines = shared_site.classify("--index", later, "--jobs", 1)
     assert lines == shared_site.classify("--index", later, "--jobs", 3)
-    assert [f"{line['verdict']} {line['path']}" for line in lines] == later.read_text().splitlines()
+    leanings = [f"{'spam' if line['score'] > 0 else 'ham'} {line['path']}" for line in lines]
+    assert leanings == later.read_text().splitlines()
+    assert {(line["verdict"], line["score"] > math.log(100)) for line in lines} == {
+        ("ham", False),
+        ("spam", True),
+    }
     assert list(lines[0]) == ["path", "verdict", "probability", "score", "genre"]
     assert lines[0]["probability"] == pytest.approx(1 / (1 + math.exp(-lines[0]["score"])))
 
@@ -130,7 +135,7 @@ def test_report_moves_the_score_and_counts_once_for_each_user(trained):
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        (("train",), "needs --spam, --ham or --index"),
+        (("train",), "needs --spam, --ham, --index or --imap"),
         (("train", "--ham", "no-such"), "no-such: no such file or folder"),
         (("train", "--spam", "-"), "no mail header in -"),
         (("train", "--index", "no-such"), "no-such: No such file or directory"),
