@@ -111,6 +111,12 @@ def test_training_twice_counts_once_even_after_delivery(trained):
     assert trained.score(NOVEL) == once
 
 
+def test_copies_in_one_command_are_accounted_for(site):
+    folder = mail.write_folder(site.folder / "ham", "ham", range(2))
+    output = site.run("train", "--ham", folder, folder).splitlines()
+    assert output[:2] == ["copies of other messages given, which count once: 2", "ham: 2 new"]
+
+
 def test_other_label_corrects_a_message(trained):
     trained.run("train", "--spam", "-", stdin=NOVEL)
     assert trained.score(NOVEL) > 0

@@ -67,11 +67,12 @@ def _read(messages: Iterable[Labelled], settings: Settings, spool: IO[bytes]) ->
             return name, None
         return name, evidence_from(message, raw, spam, user, settings, encoder)
 
-    spans, skipped = {}, []
+    spans, skipped, given = {}, [], 0
     results = map_in_order(read, messages, size=lambda item: len(item.message.raw))
     for name, evidence in progress("reading", results):
         if evidence:  # A message given with both labels takes the last, and does not flip each run.
             spans[evidence.digest, evidence.user] = spool.tell(), spool.write(pack(evidence))
+            given += 1
         else:
             skipped.append(printable(name))
     names = ", ".join(
@@ -81,6 +82,8 @@ def _read(messages: Iterable[Labelled], settings: Settings, spool: IO[bytes]) ->
         raise Problem(f"no mail header in {names}" if skipped else "found no messages")
     if skipped:
         print(f"genremilter: skipped {len(skipped)} with no mail header: {names}", file=sys.stderr)
+    if given > len(spans):
+        print(f"copies of other messages given, which count once: {given - len(spans)}")
     return spans
 
 
