@@ -14,8 +14,10 @@ from genremilter.message.transfer import decode_base64
 Fields = dict[bytes, list[bytes]]
 """The raw values of each lower-case field name, topmost first."""
 
-_FIELD_START = re.compile(rb"[!-9;-~]+[ \t]*:")
-_HEADER_END = re.compile(rb"\n(?![ \t]|[!-9;-~]+[ \t]*:)")
+FIELD_NAME = rb"[!-9;-~]+[ \t]*:"  # RFC 5322 3.6.8, with the obsolete space before the colon
+
+_FIELD_START = re.compile(FIELD_NAME)
+_HEADER_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 _FIELD_BREAK = re.compile(rb"\n(?![ \t])")
 _PARAMETER = re.compile(rb'[;\s]([\w-]+)(\*\d{1,3})?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^;]*))')
 _QUOTED_PAIR = re.compile(rb"\\(.)")

@@ -11,13 +11,13 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from genremilter.message import limits
+from genremilter.message.headers import FIELD_NAME
 
-_FIELD = rb"[!-9;-~]+[ \t]*:"
 _PREAMBLE = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:[\r\n]+(?=From |%b))?(>?From (?![ \t]*:).*\n)?" % _FIELD
+    rb"(?:\xef\xbb\xbf)?(?:[\r\n]+(?=From |%b))?(>?From (?![ \t]*:).*\n)?" % FIELD_NAME
 )
 # Not every program quotes "From " in a body, so a separator needs its time and then a header.
-_SEPARATOR = re.compile(rb"\nFrom (?:.{0,300}\d:\d\d.{0,60}|-? ?\r?)\n(?=%b)" % _FIELD)
+_SEPARATOR = re.compile(rb"\nFrom (?:.{0,300}\d:\d\d.{0,60}|-? ?\r?)\n(?=%b)" % FIELD_NAME)
 _MOST_BYTES = limits.RAW_BYTES + 1  # All that `read_message` can use, and one to show excess.
 _READ_WHOLE_BELOW = 1024 * 1024
 
