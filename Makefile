@@ -2,7 +2,9 @@
 # Debian's own Python is built with optimisations that many others lack.
 PYTHON ?= $(shell /usr/bin/python3 -c 'import sys, tomllib; print(sys.executable)' 2>/dev/null || echo python3)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-TEST_PACKAGES := git postfix dovecot-imapd dovecot-lmtpd dovecot-sieve cyrus-common openssl
+BUILD_PACKAGES := gcc libc6-dev libmilter-dev python3-dev
+TEST_PACKAGES := git postfix dovecot-imapd dovecot-lmtpd dovecot-sieve cyrus-common openssl m4 \
+	postgresql prometheus systemd chromium chromium-driver
 
 # --no-remove: never take out the machine's own mail server to make room for the tests' one.
 define install_packages
@@ -49,5 +51,6 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/bin/pip
+	$(call install_packages,$(BUILD_PACKAGES))
 	.venv/bin/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed

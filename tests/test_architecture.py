@@ -12,13 +12,14 @@ PACKAGE = Path(genremilter.__file__).parent
 RANKS = [
     {"__main__"},
     {"cli"},
-    {"server", "replay"},
+    {"server", "replay", "checks"},
     {"feedback"},
+    {"personal"},
     {"scoring", "settings"},
     {"store"},
     {"model", "features"},
     {"message"},
-    {"accounts", "errors", "__init__"},
+    {"accounts", "errors", "lists", "__init__"},
 ]
 RANK = {layer: rank for rank, layers in enumerate(RANKS) for layer in layers}
 

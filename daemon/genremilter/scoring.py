@@ -42,7 +42,7 @@ class Encoder:
     def encode(self, regions: Regions) -> Example:
         content = hash_words(regions, ROUTED_REGIONS)
         genre = self._router.route(routing_features(regions, content))
-        return Example(genre, self._slots(regions, content))
+        return Example(genre, self._slots(regions, content), content)
 
     def genre(self, regions: Regions) -> str:
         return GENRES[self._router.route(genre_features(regions))]

@@ -17,10 +17,12 @@ from typing import Any
 
 from genremilter.accounts import Account, read_accounts
 from genremilter.errors import Problem
+from genremilter.lists import SenderList
 from genremilter.model.decision import Action, Policy
 
 SERVICE_CONFIG = Path("/etc/genremilter/genremilter.toml")
 SERVICE_STATE = Path("/var/lib/genremilter")
+_TAG = re.compile(r"(?<=[^+@])\+[^@]*")
 
 Networks = tuple[IPv4Network | IPv6Network, ...]
 SocketAddress = Path | tuple[str, int]
@@ -61,6 +63,10 @@ def _names(value: object) -> tuple[str, ...]:
 
 def _networks(value: object) -> Networks:
     return tuple(ip_network(name, strict=False) for name in _names(value))
+
+
+def _senders(value: object) -> SenderList:
+    return SenderList(_names(value))
 
 
 def _host_and_port(value: object) -> tuple[str, int]:
@@ -125,6 +131,8 @@ class Settings:
     internal_networks: Networks = _setting(_networks, ["127.0.0.0/8", "::1"])
     relays: Networks = _setting(_networks, [])
     authserv_ids: tuple[str, ...] = _setting(_names, [])
+    allow: SenderList = _setting(_senders, [])
+    block: SenderList = _setting(_senders, [])
 
     spool: Path | None = field(default=None, metadata={"parse": _path})
     imap: tuple[Account, ...] = ()
@@ -134,6 +142,7 @@ class Settings:
     trash_folders: tuple[str, ...] = _setting(_names, [])
     silence_hours: float = _setting(_positive, 24)
 
+    trial: bool = _setting(_switch, False)
     missed_spam_cost: float = _setting(_positive, 1)
     lost_ham_cost: float = _setting(_positive, 100)
     quarantine: bool = _setting(_switch, False)
@@ -148,15 +157,15 @@ class Settings:
     def user_of(self, address: str) -> str:
         """The one name of whoever has this address or login, whatever its case or +tag."""
         address = address.strip().lower()
-        untagged = re.sub(r"(?<=[^+@])\+[^@]*", "", address, count=1)
+        untagged = _TAG.sub("", address, count=1) if "+" in address else address
         return self.users.get(address) or self.users.get(untagged, untagged)
 
     @cached_property
     def policy(self) -> Policy:
         ham_costs = {Action.TAG: self.lost_ham_cost}
-        if self.quarantine:
+        if self.quarantine and not self.trial:
             ham_costs[Action.QUARANTINE] = self.quarantined_ham_cost
-        if self.reject:
+        if self.reject and not self.trial:
             ham_costs[Action.REJECT] = self.rejected_ham_cost
         return Policy(self.missed_spam_cost, ham_costs)
 
@@ -179,6 +188,8 @@ def load_settings(config: Path | None, **flags: object) -> Settings:
         raise Problem(f"{config}: quarantined_ham_cost: must be at least lost_ham_cost")
     if settings.reject and settings.rejected_ham_cost < settings.lost_ham_cost:
         raise Problem(f"{config}: rejected_ham_cost: must be at least lost_ham_cost")
+    for entry in settings.allow.entries & settings.block.entries:
+        raise Problem(f"{config}: {entry} is in both allow and block")
     return settings
 
 
@@ -210,6 +221,7 @@ def _parse(name: str, value: object, where: str, folder: Path) -> object:
     try:
         parsed = parser(value)
     except ValueError as error:
-        shown = "" if name == "store" else f" (got {value!r})"  # A URL may hold a password.
+        # A URL may hold a password, and a list's error names its entry.
+        shown = "" if name in ("store", "allow", "block") else f" (got {value!r})"
         raise Problem(f"{where}: {error}{shown}") from error
     return (folder / parsed).absolute() if isinstance(parsed, Path) else parsed

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -17,10 +18,22 @@ COMMANDS = {
     "classify": "score messages",
     "inspect": "show a message as the filter reads it",
     "report": "learn from a user's word on messages",
+    "explain": "show why a message got its verdict",
+    "status": "show what the filter has learned, and whether it may flag",
+    "doctor": "check the installation, and say how to mend it",
+    "release": "list quarantined mail, or deliver it and learn it as ham",
+    "forget": "erase a user, a message or a span of time, and relearn without it",
+    "rebuild": "relearn the model from the store",
+    "backup": "copy the store to a file",
+    "restore": "replace the store with a backup",
     "genres": "teach the router the genres of the site's own mail",
+    "corpus": "build an index of mailboxes, in order of arrival",
     "replay": "score and then learn a corpus, offline, and measure the result",
+    "compare": "measure result files, and test whether they differ",
+    "audit": "find the messages of a corpus that are most likely mislabelled",
+    "experiment": "repeat one of Kołcz and Cormack's experiments on a corpus",
 }
-_SETTING_FLAGS = ("state_dir", "store", "milter", "http", "workers")
+_SETTING_FLAGS = ("state_dir", "store", "milter", "http", "workers", "engine", "proxy", "next_hop")
 
 
 class _Version(argparse.Action):
@@ -39,13 +52,17 @@ def _add_common_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_argument("--store", metavar="URL", help="the database of scans and evidence")
 
 
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
+
+
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("genremilter", description="A spam filter for mail servers.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
     _add_common_arguments(parser)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        command = commands.add_parser(name, help=purpose, description=_sentence(purpose))
         if name in words:
             module = import_module(f"genremilter.cli.{name}")
             module.add_arguments(command)
@@ -63,7 +80,9 @@ def main() -> None:
     try:
         arguments = _parse(sys.argv[1:])
         flags = {name: getattr(arguments, name, None) for name in _SETTING_FLAGS}
-        arguments.run(arguments, load_settings(getattr(arguments, "config", None), **flags))
+        config = getattr(arguments, "config", None)
+        arguments.load_settings = partial(load_settings, config, **flags)
+        arguments.run(arguments, arguments.load_settings())
         sys.stdout.flush()
     except Problem as problem:
         sys.exit(f"genremilter: {problem}")

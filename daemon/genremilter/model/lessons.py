@@ -14,6 +14,8 @@ Slots = NDArray[np.uint32]
 class Example(NamedTuple):
     genre: int
     slots: Mapping[str, Slots]
+    content: Slots | None = None
+    """A hash for each distinct word of the subject, and then of the text."""
 
 
 class Context(StrEnum):

@@ -16,10 +16,14 @@ EVENTS = {
     "protocol_errors": "Connections closed because they did not speak the milter protocol",
     "learner_errors": "Times that the learner could not use the store or the model file",
     "restarts": "Processes that died or hung and were started again",
+    "reload_errors": "Reloads that kept the old settings, because the new ones were unusable",
+    "next_hop_errors": "Times that the proxy could not reach its next hop",
+    "personal_errors": "Messages judged without the personal layer, which could not be read",
     "spool_overflow": "Folder events that the Dovecot plugin dropped because the spool was full",
     "spool_rejected": "Files in the spool that were not folder events",
     "imap_errors": "Times that a watched account could not be reached or read",
 }
+MOST_WORKERS = 128
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, float("inf"))
 
 _NAMES: tuple[Hashable, ...] = (
@@ -61,8 +65,9 @@ class Row:
 class Counters:
     """Create before forking. A row outlives its process, so a restart resets no count."""
 
-    def __init__(self, workers: int) -> None:
-        width, count = len(_NAMES), workers + 4
+    def __init__(self) -> None:
+        # Twice the rows, because during a reload the old workers finish beside the new ones.
+        width, count = len(_NAMES), 2 * MOST_WORKERS + 4
         values = memoryview(mmap.mmap(-1, 8 * width * count)).cast("d")
         self._rows = [Row(values[row * width : (row + 1) * width]) for row in range(count)]
         self.supervisor, self.learner, self.monitor, self.gatherer, *self.workers = self._rows

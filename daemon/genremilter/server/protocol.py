@@ -141,7 +141,7 @@ class MilterConnection:
             if name in (b"i", b"{i}") and value:
                 self.session.queue_id = value
             elif name == b"{auth_authen}":
-                self.session.authenticated = bool(value)
+                self.session.login = value
 
     def _end(self) -> bytes:
         forged, ruling = self.session.end()

@@ -76,8 +76,8 @@ class Screener:
     def _rule(self, arrival: Arrival) -> tuple[Ruling, str, Scan | None]:
         settings = self._settings
         envelope = self._outside_envelope(arrival) if settings.relays else arrival.envelope
-        if arrival.authenticated or is_within(envelope.client, settings.internal_networks):
-            reason = "authenticated" if arrival.authenticated else "internal"
+        if arrival.login or is_within(envelope.client, settings.internal_networks):
+            reason = "authenticated" if arrival.login else "internal"
             self._counters.add(reason)
             return Ruling(), f"verdict=skipped reason={reason} client={_client(envelope)}", None
 

@@ -8,9 +8,11 @@ from genremilter.message import limits
 from genremilter.model.decision import Action
 from genremilter.server.origin import parse_client
 
-FLAG_FIELD, STATUS_FIELD, ID_FIELD = "X-Spam-Flag", "X-Spam-Status", "X-Genremilter-Id"
+FLAG_FIELD, STATUS_FIELD = "X-Spam-Flag", "X-Spam-Status"
+TRIAL_FIELD, ID_FIELD = "X-Genremilter-Status", "X-Genremilter-Id"
+OUR_FIELDS = (FLAG_FIELD, STATUS_FIELD, TRIAL_FIELD, ID_FIELD)
 
-_OUR_FIELDS = {name.lower().encode(): name for name in (FLAG_FIELD, STATUS_FIELD, ID_FIELD)}
+_OUR_FIELDS = {name.lower().encode(): name for name in OUR_FIELDS}
 _LONGEST_WORD = 320
 _MOST_RECIPIENTS = 1000
 
@@ -18,13 +20,16 @@ _MOST_RECIPIENTS = 1000
 class Arrival(NamedTuple):
     queue_id: str
     envelope: Envelope
-    authenticated: bool
+    login: str
+    """Of a client that has authenticated."""
     raw: bytes
 
 
 class Ruling(NamedTuple):
     action: Action = Action.PASS
     fields: tuple[tuple[str, str], ...] = ()
+    replaced: tuple[str, ...] = OUR_FIELDS
+    """The fields whose incoming copies are removed."""
 
 
 Screen = Callable[[Arrival], Ruling]
@@ -45,7 +50,7 @@ class Session:
         """Forget the message in hand."""
         self.in_message = False
         self.queue_id = b""
-        self.authenticated = False
+        self.login = b""
         self._sender = ""
         self._recipients: list[str] = []
         self._header: list[bytes] = []
@@ -85,8 +90,10 @@ class Session:
         """The copies of our fields to delete, by name and number, and what to do with the rest."""
         envelope = Envelope(self._client, self._helo, self._sender, tuple(self._recipients))
         raw = b"".join([b"\n".join([*self._header, b""]), b"\n", *self._body])
-        arrival = Arrival(_word(self.queue_id), envelope, self.authenticated, raw)
-        # Last first: Postfix renumbers the copies after each deletion.
-        forged = [(name, n) for name, copies in self._forged.items() for n in range(copies, 0, -1)]
+        arrival = Arrival(_word(self.queue_id), envelope, _word(self.login), raw)
+        copies = self._forged
         self.reset()
-        return forged, self._screen(arrival)
+        ruling = self._screen(arrival)
+        # Last first: Postfix renumbers the copies after each deletion.
+        names = [name for name in copies if name in ruling.replaced]
+        return [(name, n) for name in names for n in range(copies[name], 0, -1)], ruling

@@ -55,7 +55,7 @@ class _Child:
 class Supervisor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._counters = counters = Counters(settings.workers)
+        self._counters = counters = Counters()
         Log(partial(counters.supervisor.add, "log_lines_dropped")).install()
         ensure_folder(settings.state_dir)
         self._check_store()
@@ -64,7 +64,8 @@ class Supervisor:
         self._scans_in, self._scans_out = open_channel()
         self._lifeline, self._lifeline_end = socket.socketpair()
         self._workers = [
-            _Child("worker", row, self._milter, self._work) for row in counters.workers
+            _Child("worker", row, self._milter, self._work)
+            for row in counters.workers[: settings.workers]
         ]
         self._others = [
             _Child("learner", counters.learner, self._scans_out, self._learn),
