@@ -21,6 +21,11 @@ from genremilter.feedback.intake import PLUGIN
 from genremilter.settings import Settings
 from genremilter.store.records import KEPT_MESSAGE_BYTES
 
+# Setgid gives each event the daemon's group; sticky keeps users from deleting others'.
+FOLDER_MODES = {".": 0o755, "rejected": 0o700, "events": 0o3733}
+TALLY_MODES = {"overflow": 0o622, "held": 0o622}
+MOST_EVENTS = 100_000  # The plugin's script holds the spool to this.
+
 _HELD_BYTES = 16
 _FORMAT = b"genremilter-1"
 _FIELDS = 9
@@ -48,14 +53,14 @@ class SpoolFolder:
         self._overflow = path / "overflow"
 
     def set_up(self) -> None:
-        # Setgid gives each event the daemon's group; sticky keeps users from deleting others'.
-        for folder, mode in ((self._path, 0o755), (self._rejected, 0o700), (self._events, 0o3733)):
+        for name, mode in FOLDER_MODES.items():
+            folder = self._path / name
             folder.mkdir(0o700, exist_ok=True)
             if stat.S_IMODE(folder.stat().st_mode) != mode:
                 folder.chmod(mode)
-        for tally in (self._overflow, self._held):
-            tally.touch()
-            tally.chmod(0o622)
+        for name, mode in TALLY_MODES.items():
+            (self._path / name).touch()
+            (self._path / name).chmod(mode)
 
     def survey(self) -> list[Entry]:
         """The finished files, oldest first. It also corrects `held` and clears abandoned files."""
@@ -80,6 +85,10 @@ class SpoolFolder:
                 for file in finished
             )
         return False
+
+    def backlog(self) -> int:
+        """How many events wait, by the script's own count, which needs no listing."""
+        return self._held.stat().st_size // _HELD_BYTES
 
     def overflow(self) -> int:
         """How many events the script has ever dropped."""
@@ -111,7 +120,7 @@ class SpoolFolder:
     def remove(self, names: list[str]) -> None:
         for name in names:
             (self._events / name).unlink(missing_ok=True)
-        self._set_held(self._held.stat().st_size // _HELD_BYTES - len(names))
+        self._set_held(self.backlog() - len(names))
 
     def set_aside(self, name: str) -> bool:
         """Keep the first few for the administrator. False if it can be neither moved nor deleted.

@@ -23,6 +23,10 @@ EVENTS = {
     "spool_rejected": "Files in the spool that were not folder events",
     "imap_errors": "Times that a watched account could not be reached or read",
 }
+ACCOUNT_STATES = {
+    "watched": "IMAP accounts that are logged in and followed",
+    "failing": "IMAP accounts that cannot be reached or read",
+}
 MOST_WORKERS = 128
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, float("inf"))
 
@@ -32,6 +36,9 @@ _NAMES: tuple[Hashable, ...] = (
     *FAILURES,
     *EVENTS,
     *LATENCY_BOUNDS,
+    *ACCOUNT_STATES,
+    *(("rescues", genre) for genre in GENRES),
+    "rescues_through",
     "seconds",
     "heartbeat",
 )
@@ -44,6 +51,9 @@ class Row:
 
     def __getitem__(self, name: Hashable) -> float:
         return self._values[_COLUMNS[name]]
+
+    def __setitem__(self, name: Hashable, value: float) -> None:
+        self._values[_COLUMNS[name]] = value
 
     def add(self, name: Hashable, amount: float = 1) -> None:
         self._values[_COLUMNS[name]] += amount
@@ -68,9 +78,10 @@ class Counters:
     def __init__(self) -> None:
         # Twice the rows, because during a reload the old workers finish beside the new ones.
         width, count = len(_NAMES), 2 * MOST_WORKERS + 4
-        values = memoryview(mmap.mmap(-1, 8 * width * count)).cast("d")
-        self._rows = [Row(values[row * width : (row + 1) * width]) for row in range(count)]
-        self.supervisor, self.learner, self.monitor, self.gatherer, *self.workers = self._rows
+        self._values = values = memoryview(mmap.mmap(-1, 8 * width * count)).cast("d")
+        rows = [Row(values[row * width : (row + 1) * width]) for row in range(count)]
+        self.supervisor, self.learner, self.monitor, self.gatherer, *self.workers = rows
+        self.started = time.time()
 
     def total(self, name: Hashable) -> float:
-        return sum(row[name] for row in self._rows)
+        return sum(self._values[_COLUMNS[name] :: len(_NAMES)])

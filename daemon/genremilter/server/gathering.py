@@ -10,7 +10,7 @@ from genremilter.feedback.imap.watcher import watch_accounts
 from genremilter.feedback.intake import Intake
 from genremilter.feedback.silence import count_silence
 from genremilter.feedback.spool import follow_spool
-from genremilter.server.counters import Row
+from genremilter.server.counters import ACCOUNT_STATES, Row
 from genremilter.settings import Settings
 from genremilter.store.database import Database
 
@@ -22,6 +22,8 @@ _LONGEST_PAUSE_SECONDS = 60
 
 def gather_feedback(settings: Settings, counters: Row) -> None:
     """Run until TERM. Sources keep their place in the store, so they can be cut off anywhere."""
+    for state in ACCOUNT_STATES:  # The row outlives the last gatherer, but its logins do not.
+        counters[state] = 0
     database = None
     usual_pause = min(_LONGEST_PAUSE_SECONDS, max(0.2, settings.silence_hours * 60 * 60 / 2))
     while True:
@@ -33,12 +35,13 @@ def gather_feedback(settings: Settings, counters: Row) -> None:
                 if settings.spool:
                     _start(follow_spool, settings, intake, counters.add)
                 if settings.imap:
-                    _start(watch_accounts, settings, intake, counters.add)
+                    _start(watch_accounts, settings, intake, counters.add, counters.__setitem__)
             count_silence(settings, database)
         except (Problem, OSError) as error:
             logger.error("feedback waits for the store: %s", error)
             pause = max(pause, _RETRY_SECONDS)
-        if signal.sigtimedwait({signal.SIGTERM}, pause):
+        caught = signal.sigtimedwait({signal.SIGTERM}, pause)
+        if caught and caught.si_signo == signal.SIGTERM:  # After STOP and CONT it can be junk.
             return
 
 

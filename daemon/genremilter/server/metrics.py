@@ -1,8 +1,8 @@
 """The daemon's state as Prometheus metrics. No label holds anything from a message."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import accumulate
 
 from prometheus_client.core import (
@@ -15,35 +15,40 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from genremilter.errors import Problem
+from genremilter.feedback.spool_folder import SpoolFolder
 from genremilter.model.decision import Action
 from genremilter.model.noise_estimates import estimate_noise
 from genremilter.model.router import GENRES
 from genremilter.scoring import CurrentModel
-from genremilter.server.counters import EVENTS, FAILURES, LATENCY_BOUNDS, SKIPS, Counters
+from genremilter.server.counters import (
+    ACCOUNT_STATES,
+    EVENTS,
+    FAILURES,
+    LATENCY_BOUNDS,
+    SKIPS,
+    Counters,
+)
+from genremilter.server.store_metrics import StoreMetrics
 from genremilter.settings import Settings
-from genremilter.store.database import Database
-from genremilter.store.log import read_tallies
 
 _HEARTBEAT_SLACK_SECONDS = 3
 
 
 class Metrics(Collector):
     def __init__(self, settings: Settings, counters: Counters) -> None:
-        self._settings = settings
+        self.settings = settings
         self._counters = counters
         self._model = CurrentModel(settings.state_dir)
-
-    @cached_property
-    def _database(self) -> Database:
-        return Database(self._settings.store_url)
+        self._store = StoreMetrics(settings, counters)
 
     def workers_serving(self) -> int:
-        patience = self._settings.deadline_seconds + _HEARTBEAT_SLACK_SECONDS
+        patience = self.settings.deadline_seconds + _HEARTBEAT_SLACK_SECONDS
         return sum(worker.quiet_for() < patience for worker in self._counters.workers)
 
     def collect(self) -> Iterator[Metric]:
         yield from self._traffic()
-        for part in (self._learning, self._feedback):
+        yield from self._store.collect()
+        for part in (self._learning, self._sources, self._disk):
             with suppress(Problem, OSError):  # The learner logs it, and the rest is still of use.
                 yield from part()
 
@@ -75,6 +80,7 @@ class Metrics(Collector):
             total("seconds"),
         )
         yield GaugeMetricFamily("genremilter_workers", "Workers serving", self.workers_serving())
+        yield GaugeMetricFamily("genremilter_trial", "1 in trial mode", self.settings.trial)
 
     def _learning(self) -> Iterator[Metric]:
         ensemble = self._model.get().ensemble
@@ -94,11 +100,19 @@ class Metrics(Collector):
                 family.add_metric((cell.genre, cell.label), getattr(cell, field))
             yield family
 
-    def _feedback(self) -> Iterator[Metric]:
-        family = CounterMetricFamily(
-            "genremilter_feedback", "Evidence taken", labels=("source", "kind", "genre")
+    def _sources(self) -> Iterator[Metric]:
+        for state, meaning in ACCOUNT_STATES.items():
+            accounts = self._counters.gatherer[state] if self.settings.imap else 0
+            yield GaugeMetricFamily(f"genremilter_imap_accounts_{state}", meaning, accounts)
+        spool = self.settings.spool
+        yield GaugeMetricFamily(
+            "genremilter_spool_backlog_events",
+            "Folder events that wait in the Dovecot plugin's spool",
+            SpoolFolder(spool).backlog() if spool else 0,
         )
-        with self._database.reading() as connection:
-            for source, kind, genre, total in read_tallies(connection):
-                family.add_metric((source, kind, genre), total)
-        yield family
+
+    def _disk(self) -> Iterator[Metric]:
+        disk = shutil.disk_usage(self.settings.state_dir)
+        yield GaugeMetricFamily(
+            "genremilter_disk_free_bytes", "Free space on the state folder's disk", disk.free
+        )

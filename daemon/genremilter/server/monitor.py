@@ -10,10 +10,12 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_LATEST
 
 from genremilter.server.metrics import Metrics
+from genremilter.store.presence import show_presence
 
 
 def run_monitor(listener: socket.socket, metrics: Metrics) -> None:
     """Serve until TERM."""
+    show_presence(metrics.settings.state_dir)
     registry = CollectorRegistry()
     registry.register(metrics)
 

@@ -19,6 +19,7 @@ from genremilter.settings import Settings
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOGINS = 0.03  # Servers limit the logins in progress.
+_SECONDS_BETWEEN_GAUGES = 0.5
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 300
 # Looks without any sign of a change: often where polls can miss one, and seldom in any case.
@@ -26,12 +27,23 @@ _BLIND_LOOK_SECONDS = 5
 _FULL_LOOK_SECONDS = 60
 
 
-def watch_accounts(settings: Settings, intake: Intake, count: Callable[[str], None]) -> None:
-    """Never returns."""
-    for account in {str(account): account for account in settings.imap}.values():
-        threading.Thread(target=_Watch(account, settings, intake, count).run, daemon=True).start()
+def watch_accounts(
+    settings: Settings,
+    intake: Intake,
+    count: Callable[[str], None],
+    gauge: Callable[[str, int], None],
+) -> None:
+    """Never returns. `gauge` is told how many accounts are watched, and how many are failing."""
+    accounts = {str(account): account for account in settings.imap}.values()
+    watches = [_Watch(account, settings, intake, count) for account in accounts]
+    for watch in watches:
+        threading.Thread(target=watch.run, daemon=True).start()
         time.sleep(_SECONDS_BETWEEN_LOGINS)
-    threading.Event().wait()
+    while True:
+        states = [watch.state for watch in watches]
+        for state in ("watched", "failing"):
+            gauge(state, states.count(state))
+        time.sleep(_SECONDS_BETWEEN_GAUGES)
 
 
 class _Watch:
@@ -43,6 +55,10 @@ class _Watch:
         self._failures: set[str] = set()
         self._folder_troubles: set[str] = set()
         self._announced = False
+
+    @property
+    def state(self) -> str:
+        return "failing" if self._failures else "watched" if self._announced else "starting"
 
     def run(self) -> None:
         while True:
