@@ -3,7 +3,6 @@
 import random
 from functools import cache
 
-import numpy as np
 import pytest
 
 from genremilter.features.regions import extract_regions, with_opening
@@ -114,10 +113,9 @@ def test_label_counts_for_less_in_a_noisy_genre():
     for spam in (False, True):
         count(tables, 0, spam, Context.LABEL, 2000, 0.02)
         count(tables, 1, spam, Context.LABEL, 2000, 0.25)
-    ratios = [
-        tables.log_likelihood_ratio(genre, Observation(Context.LABEL, True)) for genre in (0, 1)
-    ]
-    assert np.exp(ratios) == pytest.approx([0.98 / 0.02, 0.75 / 0.25], rel=0.2)
+    likelihoods = [tables.likelihoods(genre, Observation(Context.LABEL, True)) for genre in (0, 1)]
+    ratios = [spam / ham for ham, spam in likelihoods]
+    assert ratios == pytest.approx([0.98 / 0.02, 0.75 / 0.25], rel=0.2)
 
 
 def test_noise_is_estimated_apart_from_attention_and_a_prior_is_never_shown():

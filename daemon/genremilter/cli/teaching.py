@@ -12,10 +12,11 @@ from typing import IO, NamedTuple
 import msgpack
 
 from genremilter.cli.batches import map_in_order
-from genremilter.cli.terminal import printable, progress
+from genremilter.cli.terminal import printable, progress, readiness
 from genremilter.errors import Problem
 from genremilter.feedback.labels import evidence_from
 from genremilter.feedback.learner import await_learning
+from genremilter.feedback.recording import record
 from genremilter.message.mailboxes import Stored
 from genremilter.message.reading import read_message
 from genremilter.scoring import CurrentModel
@@ -52,7 +53,7 @@ def teach(messages: Iterable[Labelled], settings: Settings, source: str = "comma
                     )
                     for item in _mixed(spool, spans)
                 )
-                outcomes = log.append(connection, items)
+                outcomes = record(connection, items)
                 log.mix_training(connection)
             await_learning(settings, database, partial(progress, "learning"))
     _summarise(outcomes, settings)
@@ -99,5 +100,4 @@ def _summarise(outcomes: Counter[tuple[bool, log.Outcome]], settings: Settings) 
         if counts:
             print(f"{label}: {', '.join(counts)}")
     print(f"state: {settings.state_dir}")
-    unready = CurrentModel(settings.state_dir).get().ensemble.unready()
-    print(f"flagging nothing yet: {unready}" if unready else "ready to flag spam")
+    print(readiness(CurrentModel(settings.state_dir).get().ensemble.unready()))

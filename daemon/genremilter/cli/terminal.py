@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from math import isfinite
 from typing import TypeVar
 
+from genremilter.errors import Problem
+
 Item = TypeVar("Item")
 Number = TypeVar("Number", int, float)
 
@@ -36,3 +38,14 @@ def at_least(least: Number) -> Callable[[str], Number]:
         return value
 
     return number
+
+
+def user_name(text: str) -> str:
+    """The type of --user."""
+    if not text.strip() or not text.isprintable():
+        raise Problem(f"--user: expected an address (got {text!a})")
+    return text
+
+
+def readiness(unready: str) -> str:
+    return f"flagging nothing yet: {unready}" if unready else "ready to flag spam"

@@ -59,16 +59,26 @@ class History:
 
     def packed_base(self, through: int) -> bytes:
         """The next base, which has learned the log up to a position."""
+        return self._packed(self.model(through), through)
+
+    def base_of_sample(self) -> bytes:
+        """A base that has learned the lasting sample and nothing else."""
+        return self._packed(self._taught_the_sample(), self.head.base_through)
+
+    def _packed(self, model: Model, position: int) -> bytes:
         packer = zlib.compressobj(1)
-        pieces = serialise(self.lineage(), through, self.model(through).arrays)
+        pieces = serialise(self.lineage(), position, model.arrays)
         return b"".join([*map(packer.compress, pieces), packer.flush()])
+
+    def _taught_the_sample(self) -> Model:
+        model = Model(self._router(), Arrays())
+        self._teach(model, retention.read_sample(self._connection))
+        return model
 
     def _base(self) -> Model:
         router, base = self._router(), self._stored_base()
         if base is None:
-            model = Model(router, Arrays())
-            self._teach(model, retention.read_sample(self._connection))
-            return model
+            return self._taught_the_sample()
         model = Model(router, base.arrays)
         if base.lineage.router != router:
             model.ensemble.forget_genres()

@@ -8,15 +8,15 @@ from sqlalchemy import Connection
 from genremilter.features.regions import extract_regions
 from genremilter.feedback.events import Cause, Folder, FolderEvent, Meaning, meaning
 from genremilter.feedback.labels import evidence_from, filed_by_us
+from genremilter.feedback.recording import record
 from genremilter.message.reading import Message, read_message
-from genremilter.model.decision import Action
 from genremilter.model.lessons import Context
 from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
-from genremilter.store import blobs, log, placements
+from genremilter.store import blobs, placements
 from genremilter.store.database import Database
 from genremilter.store.placements import MailUser, Placement
-from genremilter.store.records import KEPT_MESSAGE_BYTES, Evidence, Scan, unpack_regions
+from genremilter.store.records import DAY, KEPT_MESSAGE_BYTES, Evidence, Scan, unpack_regions
 from genremilter.store.scans import find_scan
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ EVENTS_PER_TRANSACTION = 200
 # An import and a move by APPEND look alike. Of mail that we have never seen, a user's first few
 # appends in a day are taken for moves, and the rest for an import.
 _UNKNOWN_APPENDS_A_DAY = 10
-_DAY = 24 * 60 * 60
 _KEPT_FOLDERS = (Folder.INBOX, Folder.OWN, Folder.JUNK)
 _REGIONS_AT_THE_START = ("subject", "from-local", "from-domain")
 _TEXT_AT_THE_START = 1000
@@ -84,7 +83,7 @@ class Intake:
         # Another source may have been quicker to see the message arrive, without knowing why.
         if before and event.time <= before.time and (judged or event.source == before.source):
             return user
-        flagged = scan.action != Action.PASS if scan else bool(message and filed_by_us(message))
+        flagged = scan.filed_in_junk if scan else bool(message and filed_by_us(message))
         was_junk = _was_junk(event, before, flagged)
         said = meaning(event, was_junk) if message and message.fields else None
         if said and said.spam and flagged and not judged:
@@ -94,7 +93,7 @@ class Intake:
             said = said if user.imported <= _UNKNOWN_APPENDS_A_DAY else None
         if said and message:
             evidence = self._evidence(event, user.user, message, scan, said)
-            log.append(connection, [evidence._replace(digest=digest)])
+            record(connection, [evidence._replace(digest=digest)])
             if said.kind == "move" and user.first_move is None:
                 user = user._replace(first_move=event.time)
         junk = event.folder is Folder.JUNK if _lands(event) else was_junk
@@ -109,7 +108,12 @@ class Intake:
         self, event: FolderEvent, user: str, message: Message, scan: Scan | None, said: Meaning
     ) -> Evidence:
         context = Context.ASIDE
-        if scan and said.kind != "reply" and said.spam == (scan.action == Action.PASS):
+        if (
+            scan
+            and scan.tests_the_model
+            and said.kind != "reply"
+            and said.spam != scan.filed_in_junk
+        ):
             context = Context.INBOX if said.spam else Context.JUNK  # They overruled our filing.
         encoder = self._model.encoder()
         evidence = evidence_from(message, event.raw, said.spam, user, self._settings, encoder)
@@ -161,7 +165,7 @@ def _still_waiting(
     misplaced = event.folder not in (
         (Folder.JUNK,) if flagged else (Folder.INBOX, Folder.OWN, Folder.ARCHIVE)
     )
-    if scan is None or touched or misplaced:
+    if scan is None or not scan.tests_the_model or touched or misplaced:
         return None
     return before.scan_id if before else scan.id
 
@@ -175,6 +179,6 @@ def _after(user: MailUser, event: FolderEvent) -> MailUser:
 
 
 def _after_unknown_append(user: MailUser, time: float) -> MailUser:
-    if time > user.import_start + _DAY:
+    if time > user.import_start + DAY:
         return user._replace(import_start=time, imported=1)
     return user._replace(imported=user.imported + 1)

@@ -4,11 +4,12 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from genremilter.errors import Problem
 from genremilter.feedback.history import History, Progress, unshown
 from genremilter.feedback.upkeep import keep_store_small
+from genremilter.personal.card_writer import CardWriter
 from genremilter.scoring import Model
 from genremilter.settings import Settings
 from genremilter.store import log
@@ -103,6 +104,8 @@ def learner_if_free(
 
 def await_learning(settings: Settings, database: Database, progress: Progress = unshown) -> None:
     """Return once the model has learned all that the store now holds, whoever teaches it."""
+    with closing(CardWriter(settings.state_dir, database)) as cards:
+        cards.catch_up()
     with database.reading() as connection:
         wanted = log.read_head(connection).last_position
         patience = _PATIENCE_SECONDS + _PATIENCE_SECONDS_PER_LESSON * log.count(connection)

@@ -5,11 +5,12 @@ import time
 from sqlalchemy import Connection
 
 from genremilter.feedback.intake import PLUGIN
+from genremilter.feedback.recording import record
 from genremilter.feedback.spool_folder import SpoolFolder
 from genremilter.model.decision import Action
 from genremilter.model.lessons import Context
 from genremilter.settings import Settings
-from genremilter.store import blobs, log, placements
+from genremilter.store import blobs, placements
 from genremilter.store.database import Database
 from genremilter.store.placements import Placement
 from genremilter.store.records import Evidence, Scan
@@ -30,7 +31,7 @@ def count_silence(settings: Settings, database: Database) -> None:
         with database.writing() as connection:
             more = _place_plugin_users_mail(connection, settings, now - wait)
             waited = placements.left_alone(connection, now, wait, _AT_ONCE)
-            log.append(connection, [_silence(placement, scan, now) for placement, scan in waited])
+            record(connection, [_silence(placement, scan, now) for placement, scan in waited])
             for placement, _ in waited:
                 placements.save_placement(connection, placement._replace(scan_id=None))
         more |= len(waited) == _AT_ONCE
@@ -46,7 +47,7 @@ def _place_plugin_users_mail(connection: Connection, settings: Settings, before:
         return False
     done = float(blobs.read_blob(connection, _CURSOR) or min(users.values()))
     scans = scans_between(connection, done, before, _AT_ONCE)
-    for scan in scans:
+    for scan in (scan for scan in scans if scan.tests_the_model):
         for user in {settings.user_of(address) for address in scan.recipients.split("\n")}:
             watched = users.get(user, before) < scan.time and scan.action in _DELIVERED
             if watched and not placements.find_placement(connection, user, scan.fingerprint):

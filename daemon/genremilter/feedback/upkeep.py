@@ -6,21 +6,23 @@ from genremilter.feedback.history import History
 from genremilter.settings import Settings
 from genremilter.store import blobs, log, retention
 from genremilter.store.database import Database
+from genremilter.store.notes import drop_expired_notes
 from genremilter.store.placements import drop_placements
+from genremilter.store.records import DAY
 from genremilter.store.scans import drop_scans
 
-_DAY = 24 * 60 * 60
 _SCANS_AT_ONCE = 500
 # Moving the base rewrites all of it, so take along the evidence that would expire next.
 _RETENTION_SLACK = 0.03
 
 
 def keep_store_small(settings: Settings, database: Database) -> None:
-    now, kept_for = time.time(), settings.retention_days * _DAY
+    now, kept_for = time.time(), settings.retention_days * DAY
     while _drop_scans(database, before=now - kept_for):
         pass
     with database.writing() as connection:
         drop_placements(connection, now - kept_for)
+        drop_expired_notes(connection, now)
         expired = retention.last_position_before(connection, now - kept_for)
         through = retention.last_position_before(
             connection, now - kept_for * (1 - _RETENTION_SLACK)

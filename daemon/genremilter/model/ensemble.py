@@ -8,6 +8,7 @@ constants were chosen.
 """
 
 from collections.abc import Collection, Mapping
+from math import log
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from genremilter.model.arrays import Arrays
 from genremilter.model.decision import probability
 from genremilter.model.lessons import Context, Example, Observation, Slots
 from genremilter.model.logistic import Combiner, Member, Pace
-from genremilter.model.noise import CONTEXTS, NoiseTables
+from genremilter.model.noise import CONTEXTS, HAM, SPAM, NoiseTables
 from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
+from genremilter.model.reliability import Reliability, contradiction
 from genremilter.model.router import GENRES
 
 _VIEWS = {"words": Pace(0.4, 1e-4), "header": Pace(0.3, 2e-6), "body": Pace(0.3, 2e-6)}
@@ -44,12 +46,13 @@ _STRETCH, _NOISY, _HALFWAY_JUDGEMENTS = 0.4, 0.04, 3000
 # and half as much after that many hams. Trained mail, which is trusted and mixed, hides it best.
 _CAUTION, _TRAINED_CAUTION, _HALFWAY_HAMS = 0.1, 0.35, 400
 
+_LEAST_WEIGHT = 0.2  # Of a user. Below it, all that a step would teach is the model's own opinion.
 _REHEARSAL_EVIDENCE = 3.0
 _CORRECTION_STEPS = 10
 
 
 class Ensemble:
-    """`without` is for ablations: members, "genre tables", "noise model" or "rehearsal"."""
+    """`without` is for ablations: a member, or a part that is named in quotes below."""
 
     def __init__(self, arrays: Arrays, bits: Mapping[str, int], without: Collection[str] = ()):
         self._without = without
@@ -68,6 +71,7 @@ class Ensemble:
         self._rehearsal = Rehearsal(arrays, (*_VIEWS, "envelope", "tricks"))
         self.noise = NoiseTables(arrays, by_genre="genre tables" not in without)
         self.record = Record(arrays)
+        self.reliability = Reliability(arrays)
 
     def member_scores(self, example: Example) -> dict[str, float]:
         members = self._members.items()
@@ -87,24 +91,46 @@ class Ensemble:
             if observation.silent:
                 return
             observation = observation._replace(context=Context.ADMIN)
-        evidence = self.noise.log_likelihood_ratio(example.genre, observation)
-        if observation.correction:
-            self._correct(example, observation, evidence)
-            return
+        likelihoods = self.noise.likelihoods(example.genre, observation)
+        evidence = log(likelihoods[SPAM] / likelihoods[HAM])
         scores = self.member_scores(example)
         score = self._combiner.score(scores.values())
+        weight, affordable = self._weigh(observation, score, likelihoods, evidence)
+        if observation.correction:
+            if affordable:
+                self._correct(example, observation, weight * evidence)
+            return
+        if observation.context in CONTEXTS:
+            surer = probability(_COUNTING_SHARPENING * score + evidence)
+            self.noise.count(example.genre, observation, surer, weight)
+        evidence *= weight
         posterior = probability(score + evidence)
         by_admin = observation.context is Context.ADMIN
         self.record.add(self.combine(scores), observation.spam if by_admin else posterior)
+        if not affordable:
+            return
         self._step_members(example, scores, evidence, observation.silent)
         self._combiner.step(list(scores.values()), posterior - probability(score))
-        if observation.context in CONTEXTS:
-            surer = probability(_COUNTING_SHARPENING * score + evidence)
-            self.noise.count(example.genre, observation, surer)
         self._vouched += by_admin
         self._stretch[0] = self._due_stretch()
         if "rehearsal" not in self._without:
             self._rehearse(example, observation.spam if by_admin else posterior > 0.5)
+
+    def _weigh(
+        self, observation: Observation, score: float, likelihoods: list[float], evidence: float
+    ) -> tuple[float, bool]:
+        """The weight of the user's word, and whether it may change the model."""
+        if not (witness := observation.witness) or "reliability" in self._without:
+            return 1.0, True
+        score = min(max(score, -_SUREST), _SUREST)
+        others_view = probability(score + self.reliability.testimony(witness))
+        contradicted, expected = contradiction(observation, likelihoods, others_view)
+        lessons = float(self.record.seen.sum())
+        weight = self.reliability.hear(witness, contradicted, expected, lessons)
+        if weight < _LEAST_WEIGHT:
+            return weight, False
+        change = abs(probability(score + weight * evidence) - probability(score))
+        return weight, self.reliability.afford(witness, weight * evidence, change, lessons)
 
     def forget_genres(self) -> None:
         """Genres mean something else under another router. What is pooled over them stays."""

@@ -31,12 +31,23 @@ class Context(StrEnum):
     """A reply, say. We do not see the mail that got none, so no rate can be counted."""
 
 
+class Witness(NamedTuple):
+    """Whose word an observation is, and on what. The numbers are positive hashes."""
+
+    user: int
+    message: int
+    day: int | None
+    """None for an import, which the daily cap does not hold back."""
+
+
 class Observation(NamedTuple):
     context: Context
     spam: bool
     """The label, or whether the message ended up in Junk."""
     correction: bool = False
     """The same person said the opposite before, and that was learned."""
+    witness: Witness | None = None
+    """None for an administrator, and for a replay's one user."""
 
     @property
     def silent(self) -> bool:

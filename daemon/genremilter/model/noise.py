@@ -5,8 +5,6 @@ also look at only some share of the mail: the attention, which all genres share.
 message when they look at it and disagree with where it is.
 """
 
-from math import log
-
 import numpy as np
 
 from genremilter.model.arrays import Arrays
@@ -37,10 +35,10 @@ class NoiseTables:
         self.counts = arrays.claim("noise by genre", (len(GENRES), 2, len(CONTEXTS), 2), np.float64)
         self._pooled = arrays.claim("noise pooled", (2, len(CONTEXTS), 2), np.float64)
 
-    def log_likelihood_ratio(self, genre: int, observation: Observation) -> float:
-        """ln P(observation | spam) - ln P(observation | ham)."""
+    def likelihoods(self, genre: int, observation: Observation) -> list[float]:
+        """P(observation | ham) and P(observation | spam)."""
         if assumed := _ASSUMED_NOISE.get(observation.context):
-            return log(1 / assumed - 1) * (1 if observation.spam else -1)
+            return [assumed, 1 - assumed] if observation.spam else [1 - assumed, assumed]
         attention, noises, _ = self._pooled_rates()
         own = self.counts[genre].tolist()
         context = CONTEXTS.index(observation.context)
@@ -54,14 +52,16 @@ class NoiseTables:
                 )
             spoken = attention[context] * (1 - noise if said == true else noise)
             likelihoods.append(1 - spoken if observation.silent else spoken)
-        return log(likelihoods[SPAM] / likelihoods[HAM])
+        return likelihoods
 
-    def count(self, genre: int, observation: Observation, spam_probability: float) -> None:
+    def count(
+        self, genre: int, observation: Observation, spam_probability: float, weight: float = 1
+    ) -> None:
         """Count a user's observation."""
         context, observed = CONTEXTS.index(observation.context), int(observation.spam)
         for true, share in ((HAM, 1 - spam_probability), (SPAM, spam_probability)):
-            self.counts[genre, true, context, observed] += share
-            self._pooled[true, context, observed] += share
+            self.counts[genre, true, context, observed] += share * weight
+            self._pooled[true, context, observed] += share * weight
 
     def overall(self) -> tuple[float, float]:
         """The noise of the two classes on average, and how many spams users have judged."""

@@ -10,12 +10,14 @@ from functools import cached_property
 from genremilter.errors import Problem
 from genremilter.feedback.learner import Learner, learner_if_free
 from genremilter.feedback.upkeep import keep_store_small
+from genremilter.personal.card_writer import CardWriter
 from genremilter.scoring import CurrentModel
 from genremilter.server.counters import Row
 from genremilter.server.scan_queue import receive_scans
 from genremilter.settings import Settings
 from genremilter.store.database import Database
-from genremilter.store.records import Scan
+from genremilter.store.notes import add_notes
+from genremilter.store.records import Note, Scan
 from genremilter.store.scans import add_scans
 
 logger = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ class Learning:
         """Learn until TERM, and store scans until the last worker has gone."""
         scribe = threading.Thread(target=receive_scans, args=(scans, self._store, self._counters))
         scribe.start()
+        threading.Thread(target=self._follow_notes, daemon=True).start()
         while True:
             try:
                 with learner_if_free(self._settings, self._database) as learner:
@@ -54,9 +57,23 @@ class Learning:
                 break
         scribe.join()
 
-    def _store(self, scans: list[Scan]) -> None:
+    def _store(self, scans: list[Scan], notes: list[Note]) -> None:
         with self._database.writing() as connection:
             add_scans(connection, scans)
+            add_notes(connection, notes)
+
+    def _follow_notes(self) -> None:
+        """In a thread of its own, so that users are obeyed while the shared model is rebuilt."""
+        cards = None
+        while True:
+            try:
+                cards = cards or CardWriter(self._settings.state_dir, self._database)
+                cards.catch_up()
+                time.sleep(_POLL_SECONDS)
+            except Exception as error:
+                self._counters.add("learner_errors")
+                logger.error("the personal layers stay as they are for now: %s", error)
+                time.sleep(_RETRY_SECONDS)
 
     def _follow_log(self, learner: Learner) -> None:
         model = CurrentModel(self._settings.state_dir)

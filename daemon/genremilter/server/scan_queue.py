@@ -1,4 +1,4 @@
-"""Carries scans from the workers to the store. No verdict waits for it: when full, it drops.
+"""Carries scans and notes from the workers to the store. No verdict waits: when full, it drops.
 
 The channel is a packet socket, so a killed process leaves neither a lock nor half a scan in it.
 """
@@ -13,7 +13,7 @@ from collections.abc import Callable
 import msgpack
 
 from genremilter.server.counters import Row
-from genremilter.store.records import Scan, pack
+from genremilter.store.records import Note, Scan, pack
 
 logger = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ class ScanSender:
         self._filled_bytes = 0
         self._backlog: deque[list[bytes]] = deque()
 
-    def add(self, scan: Scan) -> None:
-        self._filling.append(pack(scan))
+    def add(self, record: Scan | Note) -> None:
+        self._filling.append(pack((isinstance(record, Scan), record)))
         self._filled_bytes += len(self._filling[-1])
         if self._filled_bytes > _PACKET_BYTES:
             self.flush()
@@ -77,7 +77,7 @@ class ScanSender:
 
 
 def receive_scans(
-    channel: socket.socket, store: Callable[[list[Scan]], None], counters: Row
+    channel: socket.socket, store: Callable[[list[Scan], list[Note]], None], counters: Row
 ) -> None:
     """Hand over scans in batches, until no sender is left."""
     buffer = memoryview(bytearray(_LARGEST_PACKET))
@@ -87,14 +87,19 @@ def receive_scans(
         select.select([channel], [], [])
         deadline = time.monotonic() + _GATHERING_SECONDS
         scans: list[Scan] = []
+        notes: list[Note] = []
         while size and len(scans) < _SCANS_PER_COMMIT and (left := deadline - time.monotonic()) > 0:
             if select.select([channel], [], [], left)[0]:
                 size = channel.recv_into(buffer)
                 unpacker.feed(buffer[:size])
-                scans += map(Scan._make, unpacker)
+                for is_scan, fields in unpacker:
+                    if is_scan:
+                        scans.append(Scan._make(fields))
+                    else:
+                        notes.append(Note._make(fields))
         try:
-            if scans:
-                store(scans)
+            if scans or notes:
+                store(scans, notes)
             failing = False
         except Exception as error:
             counters.add("scans_dropped", len(scans))

@@ -4,7 +4,7 @@ import re
 import signal
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from socket import AF_INET, AF_INET6, inet_ntop
@@ -15,12 +15,22 @@ from genremilter.features.regions import FEATURE_VERSION, extract_regions
 from genremilter.message.headers import split_header
 from genremilter.message.reading import read_message
 from genremilter.model.decision import Action
+from genremilter.personal.judge import Judge
 from genremilter.scoring import CurrentModel, Verdict
+from genremilter.server.acquaintance import Acquaintance
 from genremilter.server.counters import Row
 from genremilter.server.origin import behind_relays, is_within
-from genremilter.server.session import FLAG_FIELD, ID_FIELD, STATUS_FIELD, Arrival, Ruling
+from genremilter.server.session import (
+    FLAG_FIELD,
+    ID_FIELD,
+    OUR_FIELDS,
+    STATUS_FIELD,
+    TRIAL_FIELD,
+    Arrival,
+    Ruling,
+)
 from genremilter.settings import Settings
-from genremilter.store.records import Scan, new_scan_id, pack
+from genremilter.store.records import Note, Scan, new_scan_id, pack
 
 _NOT_IN_QUEUE_ID = re.compile(r"[^\w.-]", re.ASCII)
 
@@ -41,12 +51,15 @@ class Screener:
         settings: Settings,
         counters: Row,
         log: Callable[[str], None],
-        record: Callable[[Scan], None],
+        record: Callable[[Scan | Note], None],
     ) -> None:
         self._settings = settings
         self._counters = counters
         self._log = log
         self._record = record
+        self._judge = Judge(settings, lambda _: counters.add("personal_errors"))
+        self._acquaintance = Acquaintance(settings)
+        self._unmarked = Ruling(replaced=(TRIAL_FIELD, ID_FIELD) if settings.trial else OUR_FIELDS)
         self._model = CurrentModel(settings.state_dir)
         with suppress(Problem, OSError):  # Each message will report it.
             self._model.get()
@@ -57,33 +70,37 @@ class Screener:
         try:
             signal.setitimer(signal.ITIMER_REAL, self._settings.deadline_seconds)
             try:
-                ruling, account, scan = self._rule(arrival)
+                ruling, account, records = self._rule(arrival)
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
-            if scan:
-                self._counters.add((ruling.action, scan.genre))
-                self._record(scan)
+            for record in records:
+                if isinstance(record, Scan):
+                    self._counters.add((record.action, record.genre))
+                self._record(record)
         except _Deadline:
             self._counters.add("deadline")
-            ruling, account = Ruling(), "verdict=unscored reason=deadline"
+            ruling, account = self._unmarked, "verdict=unscored reason=deadline"
         except Exception as error:
             self._counters.add("error")
-            ruling, account = Ruling(), f"verdict=unscored reason=error cause={_cause(error)!a}"
+            ruling = self._unmarked
+            account = f"verdict=unscored reason=error cause={_cause(error)!a}"
         self._counters.add_latency(time.perf_counter() - started)
         self._log(f"queue={_NOT_IN_QUEUE_ID.sub('?', arrival.queue_id) or '-'} {account}")
         return ruling
 
-    def _rule(self, arrival: Arrival) -> tuple[Ruling, str, Scan | None]:
+    def _rule(self, arrival: Arrival) -> tuple[Ruling, str, Sequence[Scan | Note]]:
         settings = self._settings
         envelope = self._outside_envelope(arrival) if settings.relays else arrival.envelope
         if arrival.login or is_within(envelope.client, settings.internal_networks):
             reason = "authenticated" if arrival.login else "internal"
             self._counters.add(reason)
-            return Ruling(), f"verdict=skipped reason={reason} client={_client(envelope)}", None
+            account = f"verdict=skipped reason={reason} client={_client(envelope)}"
+            return self._unmarked, account, self._acquaintance.from_outgoing(arrival)
 
         message = read_message(arrival.raw)
         regions = extract_regions(message, envelope, settings.authserv_ids)
-        verdict, member_scores = self._model.get().judge(regions, settings.policy)
+        judgement = self._judge.judge(self._model.get(), arrival.raw, regions, envelope)
+        verdict = judgement.verdict
         scan = Scan(
             id=new_scan_id(),
             time=time.time(),
@@ -91,11 +108,13 @@ class Screener:
             fingerprint=message.digest(),
             recipients="\n".join(envelope.recipients),
             genre=verdict.genre,
-            score=verdict.score,
+            score=judgement.shared_score,
             action=verdict.action,
-            member_scores=pack(member_scores),
+            member_scores=pack(judgement.member_scores),
             feature_version=FEATURE_VERSION,
             regions=pack(regions),
+            overruled=judgement.overruled,
+            trial=settings.trial,
         )
         account = (
             f"verdict={verdict.label} action={verdict.action} score={verdict.score:.2f} "
@@ -103,7 +122,10 @@ class Screener:
         )
         if verdict.unready:
             account += f" reason={verdict.unready!a}"
-        return Ruling(verdict.action, self._fields(verdict, scan.id)), account, scan
+        elif judgement.overruled:
+            account += f" reason={judgement.overruled}"
+        ruling = Ruling(verdict.action, self._fields(verdict, scan.id), self._unmarked.replaced)
+        return ruling, account, [scan, *self._acquaintance.from_incoming(judgement.sender, scan)]
 
     def _outside_envelope(self, arrival: Arrival) -> Envelope:
         if not is_within(arrival.envelope.client, self._settings.relays):
@@ -117,6 +139,8 @@ class Screener:
         status = (
             f"{answer}, score={verdict.score:.3f} required={required:.3f} genre={verdict.genre}"
         )
+        if self._settings.trial:
+            return (TRIAL_FIELD, status), (ID_FIELD, scan_id)
         return (FLAG_FIELD, answer.upper()), (STATUS_FIELD, status), (ID_FIELD, scan_id)
 
 

@@ -89,6 +89,12 @@ class Database:
             sqlite: Any = connection.connection.driver_connection
             sqlite.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint;")
 
+    def erase_free_space(self) -> None:
+        """Leave no copy of deleted rows in free pages or in the journal."""
+        self.release_free_space()
+        with self._transaction("") as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _migrate(self) -> None:
         with self.reading() as connection:
             found = _revision(connection)

@@ -36,6 +36,7 @@ class Head(NamedTuple):
     mixed_through: int
     base_through: int
     """The last position that has moved into the base."""
+    last_note: int
 
     def is_mixed(self) -> ColumnElement[bool]:
         return (evidence.c.user == ADMIN) & (evidence.c.position <= self.mixed_through)
@@ -146,3 +147,8 @@ def read_evidence(connection: Connection, positions: Sequence[int]) -> Iterator[
         rows = connection.execute(query.where(evidence.c.position.in_(batch)))
         found = {row.position: Logged._make(row) for row in rows}
         yield from (found[position] for position in batch)
+
+
+def evidence_at(connection: Connection, position: int) -> Evidence:
+    query = select(*(evidence.c[name] for name in Evidence._fields)).filter_by(position=position)
+    return Evidence._make(connection.execute(query).one())

@@ -56,4 +56,5 @@ def read_sample(connection: Connection) -> Iterator[Logged]:
     for position in connection.scalars(select(samples.c.position).order_by(samples.c.digest)).all():
         row = connection.execute(select(samples).filter_by(position=position)).one()
         context = Context.ADMIN if row.user == ADMIN else Context.LABEL
-        yield Logged(position, context, row.spam, None, 0, b"", row.message)
+        whose = (row.time, row.digest, row.user, "sample", "report")
+        yield Logged(position, *whose, context, row.spam, None, 0, b"", row.message)

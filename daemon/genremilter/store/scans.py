@@ -10,7 +10,8 @@ from genremilter.store.schema import scans
 
 
 def add_scans(connection: Connection, new: Sequence[Scan]) -> None:
-    connection.execute(scans.insert(), [scan._asdict() for scan in new])
+    if new:
+        connection.execute(scans.insert(), [scan._asdict() for scan in new])
 
 
 def find_scan(

@@ -11,9 +11,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
-REVISION = "1"
+REVISION = "2"
 
 metadata = MetaData()
 
@@ -25,6 +26,7 @@ state = Table(
     Column("last_position", BigInteger, nullable=False),
     Column("mixed_through", BigInteger, nullable=False),
     Column("base_through", BigInteger, nullable=False),
+    Column("last_note", BigInteger, nullable=False, server_default="0"),
 )
 
 # The base snapshot, the site's own router, and how far each source of feedback has come.
@@ -49,6 +51,8 @@ scans = Table(
     Column("member_scores", LargeBinary, nullable=False),
     Column("feature_version", Integer, nullable=False),
     Column("regions", LargeBinary, nullable=False),
+    Column("overruled", Text, nullable=False, server_default=""),
+    Column("trial", Boolean, nullable=False, server_default=false()),
     Index("scans_by_time", "time"),
 )
 
@@ -93,6 +97,27 @@ samples = Table(
     Column("user", Text, nullable=False),
     Column("spam", Boolean, nullable=False),
     Column("message", LargeBinary, nullable=False),
+)
+
+# What the personal layers are made from. Addresses are hashed, and there is no text.
+notes = Table(
+    "notes",
+    metadata,
+    Column("owner", LargeBinary, primary_key=True),
+    Column("sender", LargeBinary, primary_key=True),
+    Column("key", LargeBinary, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("is_list", Boolean, nullable=False),
+    Column("signed", Boolean, nullable=False),
+    Column("network", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("genre", Text, nullable=False),
+    Column("sketch", LargeBinary, nullable=False),
+    Column("serial", BigInteger, nullable=False),
+    Index("notes_by_serial", "serial"),
+    Index("notes_by_expiry", "expires"),
 )
 
 placements = Table(
