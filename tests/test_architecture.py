@@ -14,7 +14,7 @@ RANKS = [
     {"cli"},
     {"server", "replay", "checks"},
     {"feedback"},
-    {"personal"},
+    {"personal", "explanation"},
     {"scoring", "settings"},
     {"store"},
     {"model", "features"},

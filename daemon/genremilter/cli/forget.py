@@ -21,6 +21,8 @@ from genremilter.store.forgetting import Forgotten, Scope, forget
 from genremilter.store.records import KEPT_MESSAGE_BYTES, is_scan_id
 from genremilter.store.scans import find_scan
 
+_MOST_MESSAGES = 20_000  # One statement names them all.
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -75,6 +77,8 @@ def _digests(connection: Connection, names: list[str]) -> set[bytes]:
             raise Problem(f"no mail header in {printable(stored.name)}")
         # A folder event shows only the start of a long message.
         digests |= {message.digest(), read_message(stored.raw[:KEPT_MESSAGE_BYTES]).digest()}
+    if len(digests) > _MOST_MESSAGES:
+        raise Problem(f"forget takes up to {_MOST_MESSAGES} messages at a time")
     return digests
 
 
@@ -83,11 +87,11 @@ def _summarise(forgotten: Forgotten, verb: str) -> None:
         f"{verb} {forgotten.evidence} pieces of evidence, {forgotten.scans} scans, "
         f"{forgotten.samples} sampled messages and {forgotten.notes} personal notes"
     )
-    if forgotten.in_base == 0:
-        print("none of it is known to be in the base snapshot")
+    if forgotten.in_base is None:
+        print("nothing is out of reach, because there is no base snapshot yet")
         return
-    count = "any" if forgotten.in_base is None else forgotten.in_base
     print(
-        f"out of reach: {count} labels that retention has moved into the base snapshot, as hashed "
-        "weights; `genremilter rebuild --drop-base` discards that snapshot"
+        "out of reach: what the base snapshot has learned, as hashes, from evidence older than "
+        f"the log: up to {forgotten.in_base} of these labels, and any silence\n"
+        "`genremilter rebuild --drop-base` discards that snapshot"
     )

@@ -22,6 +22,7 @@ class Policy:
     """An action pays when P(spam) x the cost of a miss exceeds P(ham) x its cost for a ham."""
 
     def __init__(self, missed_spam_cost: float, ham_costs: Mapping[Action, float]) -> None:
+        self._missed_spam_cost, self._ham_costs = missed_spam_cost, ham_costs
         self.cost_ratio = ham_costs[Action.TAG] / missed_spam_cost
         self.threshold = log(self.cost_ratio)
         self._gravest_first = [
@@ -35,3 +36,8 @@ class Policy:
             if score > threshold:
                 return action
         return Action.PASS
+
+    def expected_costs(self, score: float) -> dict[Action, float]:
+        """An action is taken if it costs less than passing, the gravest such action first."""
+        costs = {action: probability(-score) * cost for action, cost in self._ham_costs.items()}
+        return {Action.PASS: probability(score) * self._missed_spam_cost, **costs}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, exists, func, select, true
 
 from genremilter.store import log
 from genremilter.store.schema import (
@@ -54,7 +54,7 @@ class Forgotten(NamedTuple):
     samples: int
     notes: int
     in_base: int | None
-    """Words that the base snapshot has learned, or None if their time is no longer known."""
+    """The explicit words that the base snapshot has learned, or None if there is no base."""
     surviving: list[int]
     """The positions of earlier words that stand again, now that their corrections are gone."""
 
@@ -85,18 +85,18 @@ def forget(connection: Connection, scope: Scope, user_of: Callable[[str], str]) 
 
 
 def _count_in_base(connection: Connection, scope: Scope) -> int | None:
-    if not log.read_head(connection).base_through:
-        return 0
-    if scope.has_times:
+    """Words in the base have no time, so a span of time counts all that may lie in it."""
+    base_through = log.read_head(connection).base_through
+    if not base_through:
         return None
-    in_log = select(evidence.c.position)
-    retired = judgements.c.position.not_in(in_log) | judgements.c.position.in_(
-        in_log.where(evidence.c.replaces.not_in(select(evidence.alias().c.position))).where(
-            evidence.c.replaces.is_not(None)
-        )
+    timeless = scope._replace(since=None, until=None).of(judgements)
+    in_log = evidence.c.position == judgements.c.position
+    all_in_log = exists().where(
+        in_log, func.coalesce(evidence.c.replaces, base_through + 1) > base_through
     )
-    words = select(judgements.c.position).where(scope.of(judgements), retired)
-    return len(connection.execute(words).all())
+    return connection.scalar(
+        select(func.count()).select_from(judgements).where(timeless, ~all_in_log)
+    )
 
 
 def _mend_chain(connection: Connection, first_gone: Row[Any]) -> list[int]:

@@ -42,6 +42,14 @@ class Head(NamedTuple):
         return (evidence.c.user == ADMIN) & (evidence.c.position <= self.mixed_through)
 
 
+class Word(NamedTuple):
+    user: str
+    spam: bool
+    time: float | None = None
+    """Like `kind`, it is unknown once the evidence has moved into the base."""
+    kind: str | None = None
+
+
 class Outcome(StrEnum):
     NEW = "new"
     CORRECTED = "corrected"
@@ -152,3 +160,17 @@ def read_evidence(connection: Connection, positions: Sequence[int]) -> Iterator[
 def evidence_at(connection: Connection, position: int) -> Evidence:
     query = select(*(evidence.c[name] for name in Evidence._fields)).filter_by(position=position)
     return Evidence._make(connection.execute(query).one())
+
+
+def words_on(connection: Connection, digest: bytes) -> list[Word]:
+    """What each person has said of a message, oldest first."""
+    words = {}
+    details = select(evidence.c.replaces, *(evidence.c[name] for name in Word._fields))
+    for last in connection.execute(select(judgements).filter_by(digest=digest)).all():
+        position = last.position
+        words[position] = Word(last.user, last.spam)
+        while position and (
+            row := connection.execute(details.filter_by(position=position)).first()
+        ):
+            words[position], position = Word._make(row[1:]), row.replaces
+    return [words[position] for position in sorted(words)]

@@ -98,7 +98,7 @@ def count_votes(connection: Connection, newest: int, fewest: int) -> Iterable[tu
         .group_by(notes.c.digest)
         .having(func.count() >= fewest)
     )
-    return connection.execute(query).tuples().all()
+    return [(genre, spam, ham) for genre, spam, ham in connection.execute(query)]
 
 
 def drop_expired_notes(connection: Connection, now: float) -> None:

@@ -22,6 +22,13 @@ def find_scan(
     return Scan._make(row) if row and fingerprint in (None, row.fingerprint) else None
 
 
+def newest_of_queue_id(connection: Connection, queue_id: str) -> Scan | None:
+    """An MTA uses its ids again. They have no index, which every message would pay for."""
+    query = select(scans).filter_by(queue_id=queue_id).order_by(scans.c.time.desc()).limit(1)
+    row = connection.execute(query).first()
+    return Scan._make(row) if row else None
+
+
 def scans_between(connection: Connection, after: float, before: float, most: int) -> list[Scan]:
     query = select(scans).where(scans.c.time > after, scans.c.time < before).order_by(scans.c.time)
     return [Scan._make(row) for row in connection.execute(query.limit(most))]
