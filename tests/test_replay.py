@@ -5,9 +5,7 @@ import re
 
 import pytest
 
-from genremilter.model.decision import Action
-from genremilter.replay.measures import measure
-from genremilter.scoring import Verdict
+from genremilter.replay.measures import AUC
 from rig import mail
 from rig.product import Daemon
 
@@ -88,6 +86,12 @@ def test_label_none_teaches_nothing(site, index, tmp_path):
         ("ham {}\n", ("--train-labels", "/dev/null"), "has 0 labels, but the index lists 1"),
         ("ham {}\n", ("--feedback", "moves"), "lower --warm-start"),
         ("ham {}\n", ("--attention", "0"), "go with --feedback moves"),
+        ("Ham {}\nSpam {}\n", (), "gives no feedback, since Spam and Ham are scored only"),
+        ("HAM {}\n", (), "scores nothing, since SPAM and HAM are trained only"),
+        ("Ham {}\nHAM {}\n", ("--feedback", "moves"), "moves bring their own delay"),
+        ("ham {}\n", ("--noise", "uniform", "--noise-rate", "5"), "0.05 flips 5%"),
+        ("ham {}\n", ("--router", __file__), "the router is damaged"),
+        ("ham {}\n", ("--report", "/no/such/page"), "cannot be written"),
     ],
 )
 def test_bad_input_is_named(site, tmp_path, text, options, complaint):
@@ -96,10 +100,56 @@ def test_bad_input_is_named(site, tmp_path, text, options, complaint):
     assert status == 1 and complaint in errors and len(errors.splitlines()) == 1
 
 
-def test_measures_count_ties_half():
-    scored = [(False, 1), (False, 5), (True, 5), (True, 2), (True, 9)]
-    verdicts = [
-        Verdict(Action.TAG if score > 4 else Action.PASS, score, "none", "") for _, score in scored
-    ]
-    measures = measure([spam for spam, _ in scored], verdicts, 100)
-    assert measures == (5, 2, 3, 1, 1, 101 * 200, pytest.approx(25))
+def respell(index, lines):
+    """Another index of the same files, from pairs of a line's number and a change of case."""
+    rows = [line.split() for line in index.read_text().splitlines()]
+    other = index.with_name("respelled")
+    other.write_text("".join(f"{case(rows[n][0])} {rows[n][1]}\n" for n, case in lines))
+    return other
+
+
+def scores(site, index, *options):
+    summary = site.run("replay", index, "--json", "--results", site.folder / "out", *options)
+    return json.loads(summary), re.findall(r"score=(\S+)", (site.folder / "out").read_text())
+
+
+def test_letter_case_says_when_a_message_is_scored_and_trained(site, index):
+    _, at_once = scores(site, respell(index, [(n, str.lower) for n in range(20)]))
+    apart = [(n, case) for n in range(20) for case in (str.title, str.upper)]
+    assert scores(site, respell(index, apart))[1] == at_once
+
+    late = [*((n, str.title) for n in range(9)), *((n, str.upper) for n in range(10))]
+    summary, found = scores(site, respell(index, [*late, (10, str.lower)]))
+    assert found == ["0.000000"] * 9 + [at_once[10]]
+    assert summary["lines"] == {"scored_and_trained": 1, "scored_only": 9, "trained_only": 10}
+    assert len(site.classify("--index", index.with_name("respelled"))) == 11
+
+
+def test_injected_noise_is_seeded_and_can_be_saved(site, index, tmp_path):
+    short = respell(index, [(n, str.lower) for n in range(250)])
+    noise = ("--noise", "uniform", "--noise-rate", 0.2)
+    summary, found = scores(site, short, *noise, "--write-labels", tmp_path / "labels")
+    assert 35 < summary["training_labels_flipped"] < 65 and "20%" in summary["simulated_noise"]
+    assert scores(site, short, "--train-labels", tmp_path / "labels")[1] == found
+    assert scores(site, short, *noise) == (summary, found)
+    assert scores(site, short, *noise, "--seed", 2)[1] != found
+    assert sum(genre["messages"] for genre in summary["genres"]) == 250
+    assert all(AUC in row["intervals"] for row in summary["genres"] if row["ham"] and row["spam"])
+
+
+def test_no_output_replaces_an_input(site, tmp_path):
+    index = mail.write_index(tmp_path, 2)
+    (tmp_path / "link").symlink_to(index)
+    for file in (tmp_path / "link", tmp_path / "mail/ham-00000.eml", site.config):
+        before = file.read_bytes()
+        status, _, errors = site.attempt("replay", index, "--results", file)
+        assert status == 1 and "would be overwritten" in errors and file.read_bytes() == before
+
+
+def test_a_trained_site_is_neither_used_nor_changed(shared_site, tmp_path):
+    def state():
+        return {file: file.stat().st_mtime_ns for file in shared_site.state.rglob("*")}
+
+    before = state()
+    shared_site.run("replay", mail.write_index(tmp_path, 4), "--results", tmp_path / "out")
+    assert "score=0.000000" in (tmp_path / "out").read_text() and state() == before

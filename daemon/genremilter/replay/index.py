@@ -1,13 +1,28 @@
-"""TREC indexes and label files. A bad line raises a Problem with its number."""
+"""TREC indexes and label files. A bad line raises a Problem with its number.
+
+The letter case of a label means what it does in the TREC toolkit's run.sh.
+"""
 
 import os
-from collections.abc import Iterator
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from genremilter.errors import Problem
+from genremilter.replay.lines import LABELS, numbered_lines, unexpected
 
-_LABELS = {"spam": True, "ham": False}
+
+class Kind(StrEnum):
+    SCORED_AND_TRAINED = "scored_and_trained"
+    SCORED_ONLY = "scored_only"
+    TRAINED_ONLY = "trained_only"
+    """Late feedback on a message that an earlier line scored, or training that is not judged."""
+
+
+_KINDS = {
+    **dict.fromkeys(("Spam", "Ham"), Kind.SCORED_ONLY),
+    **dict.fromkeys(("SPAM", "HAM"), Kind.TRAINED_ONLY),
+}
 
 
 class Entry(NamedTuple):
@@ -15,39 +30,62 @@ class Entry(NamedTuple):
     name: str
     """The path as the index spells it."""
     path: str
+    kind: Kind = Kind.SCORED_AND_TRAINED
 
+    @property
+    def scored(self) -> bool:
+        return self.kind is not Kind.TRAINED_ONLY
 
-def _lines(file: Path) -> Iterator[tuple[str, str]]:
-    text = file.read_text("utf-8-sig", "surrogateescape")
-    if "\0" in text:
-        raise Problem(f"{file}: not UTF-8 text; save it as UTF-8")
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield f"{file}:{number}", line.strip()
+    @property
+    def trained(self) -> bool:
+        return self.kind is not Kind.SCORED_ONLY
 
 
 def read_index(index: Path) -> list[Entry]:
+    """The messages of an index: its lines, less the feedback on one that is listed anyway."""
+    lines = read_index_lines(index)
+    entries, listed = [], {entry.name for entry in lines if entry.scored}
+    for entry in lines:
+        if entry.scored or entry.name not in listed:
+            entries.append(entry)
+            listed.add(entry.name)
+    return entries
+
+
+def read_index_lines(index: Path) -> list[Entry]:
     """Also checks that every file is there, so that a long run does not fail near its end."""
-    entries = []
-    for where, line in _lines(index):
+    entries, folder = [], str(index.parent)
+    for number, line in numbered_lines(index):
         label, *rest = line.split(maxsplit=1)
-        if label.lower() not in _LABELS or not rest:
-            raise Problem(f'{where}: expected "spam PATH" or "ham PATH", not {line[:60]!r}')
-        path = os.path.join(index.parent, rest[0])
-        if not os.path.isfile(path):
-            raise Problem(f"{where}: no such file: {path}")
-        entries.append(Entry(_LABELS[label.lower()], rest[0], path))
+        spam = LABELS.get(label.lower())
+        if spam is None or not rest:
+            raise unexpected(index, number, '"spam PATH" or "ham PATH"', line)
+        name = rest[0]
+        if not os.path.isfile(path := os.path.join(folder, name)):
+            name = _bare_name(name)
+            if not os.path.isfile(path := os.path.join(folder, name)):
+                raise Problem(f"{index}:{number}: no such file: {os.path.join(folder, rest[0])!r}")
+        entries.append(Entry(spam, name, path, _KINDS.get(label, Kind.SCORED_AND_TRAINED)))
     if not entries:
         raise Problem(f"{index}: lists no messages")
     return entries
 
 
+def _bare_name(name: str) -> str:
+    """People put quotes around a path with spaces."""
+    return name[1:-1] if name[0] == name[-1] and name[0] in "\"'" else name
+
+
 def read_labels(file: Path, expected: int) -> list[bool | None]:
     labels = []
-    for where, line in _lines(file):
-        if line.lower() not in (*_LABELS, "none"):
-            raise Problem(f"{where}: expected spam, ham or none, not {line[:60]!r}")
-        labels.append(_LABELS.get(line.lower()))
-    if len(labels) != expected:
-        raise Problem(f"{file}: has {len(labels)} labels, but the index lists {expected} messages")
+    for number, line in numbered_lines(file):
+        if line.lower() not in LABELS:
+            raise unexpected(file, number, "spam, ham or none", line)
+        labels.append(LABELS[line.lower()])
+    require_one_per_line(file, len(labels), expected, "labels")
     return labels
+
+
+def require_one_per_line(file: Path, found: int, expected: int, things: str) -> None:
+    if found != expected:
+        raise Problem(f"{file}: has {found} {things}, but the index lists {expected} messages")

@@ -1,0 +1,113 @@
+"""The labels that people gave each message, read from a file or simulated."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from genremilter.errors import Problem
+from genremilter.replay.index import Entry, require_one_per_line
+from genremilter.replay.lines import LABELS, label_word, numbered_lines, unexpected
+from genremilter.replay.published import NOISE_PERCENT
+
+_CELL = re.compile(r"[^\s,;\"]+")
+
+
+class Votes(NamedTuple):
+    spam: int
+    ham: int
+
+    @classmethod
+    def of(cls, labels: Sequence[bool | None]) -> "Votes":
+        return cls(labels.count(True), labels.count(False))
+
+    def draw(self, count: int, chance: random.Random) -> list[bool]:
+        return chance.sample((True, False), count, counts=self)
+
+
+class Noise(NamedTuple):
+    uniform_rate: float | None
+    """None for the paper's rates by genre and class."""
+
+    def rate(self, genre: str, spam: bool) -> float:
+        by_genre = NOISE_PERCENT[genre][label_word(spam)] / 100
+        return by_genre if self.uniform_rate is None else self.uniform_rate
+
+    def __str__(self) -> str:
+        if self.uniform_rate is None:
+            return "at the paper's rate for the message's class and routed genre"
+        return f"at a rate of {100 * self.uniform_rate:g}%"
+
+
+@dataclass
+class Panel:
+    """Labels the lines of an index. As in the paper, one vote on each is drawn to train on.
+
+    Without `given` votes, `size` assessors each give the index's label, flipped by any `noise`.
+    A line's draws depend on the seed and its number alone, so every command gets the same labels.
+    """
+
+    entries: Sequence[Entry]
+    seed: int
+    given: Sequence[Votes] | None = None
+    noise: Noise | None = None
+    size: int = 1
+
+    def __post_init__(self) -> None:
+        self.votes = [Votes(0, 0)] * len(self.entries)
+        self.labels: list[bool | None] = [None] * len(self.entries)
+
+    def label(self, number: int, genre: str) -> bool | None:
+        """The training label of a line, if it has one. It is kept, as are the votes."""
+        entry, chance = self.entries[number], random.Random(f"panel {self.seed} {number}")
+        if self.given:
+            votes = self.given[number]
+            label = votes.draw(1, chance)[0] if any(votes) else None
+        else:
+            rate = self.noise.rate(genre, entry.spam) if self.noise else 0
+            said = [entry.spam != (chance.random() < rate) for _ in range(self.size)]
+            votes, label = Votes.of(said), said[0]
+        self.votes[number], self.labels[number] = votes, label if entry.trained else None
+        return self.labels[number]
+
+
+def read_assessors(file: Path, entries: Sequence[Entry]) -> list[Votes]:
+    """The votes on each index line. Lines hold labels after a path, or else go with the index's."""
+    names = {entry.name for entry in entries}
+    named: dict[str, list[bool | None]] = defaultdict(list)
+    in_order: list[Votes] = []
+    for place, (number, line) in enumerate(numbered_lines(file)):
+        name, labels = _split(line, names)
+        if not (name or labels) or (place == 0 and name not in names and _is_heading(line, names)):
+            continue  # A spreadsheet's empty row, or its first.
+        if name and name not in names:
+            expected = "a path as the index spells it, and then spam, ham or none"
+            raise unexpected(file, number, expected, line)
+        if in_order if name else named:
+            raise Problem(f"{file}:{number}: either every line names its message, or none does")
+        if name:
+            named[name] += labels
+        else:
+            in_order.append(Votes.of(labels))
+    if named:
+        return [Votes.of(named[entry.name]) for entry in entries]
+    require_one_per_line(file, len(in_order), len(entries), "lines of labels")
+    return in_order
+
+
+def _is_heading(line: str, names: set[str]) -> bool:
+    return not any(cell in names or cell.lower() in LABELS for cell in _CELL.findall(line))
+
+
+def _split(line: str, names: set[str]) -> tuple[str, list[bool | None]]:
+    """Labels are taken from the end, since a path may hold spaces, commas and the word "spam"."""
+    labels: list[bool | None] = []
+    for cell in reversed(list(_CELL.finditer(line))):
+        name = line[: cell.end()].removeprefix('"')
+        if name in names or cell[0].lower() not in LABELS:
+            return name, labels
+        labels.append(LABELS[cell[0].lower()])
+    return "", labels

@@ -1,0 +1,1 @@
+"""A replay as one HTML page, which needs no script and loads nothing."""
