@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from rig import mail, mta
-from rig.product import Daemon, free_port, wait_for
+from rig.product import Daemon, free_port, process_state, wait_for
 
 HAM, SPAM = mail.sample("ham", 1000), mail.sample("spam", 1000)
 FORGED = b"X-Spam-Flag: NO\nX-Spam-Flag: NO\n"
@@ -65,6 +65,7 @@ def test_metrics_sum_over_workers_and_survive_their_restart(trained):
             others = set(daemon.pids("worker")) - {paused}
             for pid in others:
                 os.kill(pid, signal.SIGSTOP)
+                wait_for(lambda pid=pid: process_state(pid) == "T")
             mta.scan(daemon.milter, SPAM)
             for pid in others:
                 os.kill(pid, signal.SIGCONT)

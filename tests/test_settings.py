@@ -7,7 +7,7 @@ import pytest
 from genremilter import settings as module
 from genremilter.errors import Problem
 from genremilter.model.decision import Action
-from genremilter.settings import Settings, load_settings
+from genremilter.settings import Hop, Settings, load_settings
 
 EXAMPLE = Path(__file__).parents[1] / "conf" / "genremilter.toml"
 
@@ -23,9 +23,8 @@ def test_example_shows_every_setting_at_its_default(tmp_path):
     named = re.findall(r"^#\[*(\w+)(?: =|\])", EXAMPLE.read_text(), re.M)
     assert set(named) >= {setting.name for setting in fields(Settings)}
     default = Settings(state_dir=module.SERVICE_STATE)
-    assert replace(shown, spool=None, users={}, imap=()) == replace(
-        default, store=default.store_url
-    )
+    unset = {"spool": None, "users": {}, "imap": (), "proxy": None, "next_hop": None}
+    assert replace(shown, **unset) == replace(default, store=default.store_url)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +41,10 @@ def test_example_shows_every_setting_at_its_default(tmp_path):
         ('relays = ["mx.example"]', "relays: 'mx.example' does not appear to be"),
         ('milter = "localhost:25"', "milter: expected unix:PATH or inet:HOST:PORT"),
         ('http = "localhost:70000"', "http: expected HOST:PORT"),
+        ('engine = "fast"', "engine: expected native or libmilter"),
+        ('proxy = "10025"', "proxy: expected smtp: or lmtp:, and then"),
+        ('next_hop = "smtps:mx:465"', "next_hop: expected smtp: or lmtp:, and then"),
+        ('proxy_clients = ["0.0.0.0/0"]', "proxy_clients: that would be an open relay"),
         ("workers = ", "settings.toml: Invalid value"),
         ("workers = 1".encode("utf-16"), "not UTF-8"),
     ],
@@ -60,6 +63,25 @@ def test_mistake_is_one_line_and_a_failure(site):
         1,
         f"genremilter: {site.config}: No such file or directory\n",
     )
+
+
+def test_hop_is_smtp_unless_it_says_lmtp(tmp_path):
+    for text, hop in (
+        ("mx:25", Hop(False, ("mx", 25))),
+        ("smtp:[::1]:25", Hop(False, ("::1", 25))),
+        ("lmtp:inet:mx:24", Hop(True, ("mx", 24))),
+        ("lmtp:unix:run/lmtp", Hop(True, tmp_path / "run/lmtp")),
+    ):
+        assert load(tmp_path, f'next_hop = "{text}"').next_hop == hop
+
+
+def test_store_url_is_never_shown(tmp_path):
+    for url in ("postgresql://ann:secret@db/mail", "postgres://ann:secret@db/mail"):
+        settings = load(tmp_path, "", store=url)
+        assert settings.store_url == url and "secret" not in repr(settings)
+    with pytest.raises(Problem, match="--store: expected") as refusal:
+        load(tmp_path, "", store="mysql://ann:secret@db/mail")
+    assert "secret" not in str(refusal.value)
 
 
 def test_file_from_windows_reads_the_same(tmp_path):

@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from genremilter.accounts import Account, read_accounts
 from genremilter.errors import Problem
@@ -26,6 +26,15 @@ _TAG = re.compile(r"(?<=[^+@])\+[^@]*")
 
 Networks = tuple[IPv4Network | IPv6Network, ...]
 SocketAddress = Path | tuple[str, int]
+ENGINES = ("native", "libmilter")
+_SHORTEST_CLIENT_PREFIX = 7  # That of fc00::/7, the widest private network.
+
+
+class Hop(NamedTuple):
+    """One side of the proxy."""
+
+    lmtp: bool
+    address: SocketAddress
 
 
 def _typed(value: object, kind: type | tuple[type, ...], expected: str) -> Any:
@@ -85,9 +94,29 @@ def _socket(value: object) -> SocketAddress:
     raise ValueError("expected unix:PATH or inet:HOST:PORT")
 
 
+def _engine(value: object) -> str:
+    if value not in ENGINES:
+        raise ValueError(f"expected {' or '.join(ENGINES)}")
+    return str(value)
+
+
+def _hop(value: object) -> Hop:
+    parsed = re.fullmatch(r"(?:(smtp|lmtp):)?(?:unix:(.+)|(?:inet:)?(.+:\d+))", _text(value))
+    if not parsed or re.match(r"[^\[].*:.*:", parsed[3] or ""):
+        raise ValueError("expected smtp: or lmtp:, and then HOST:PORT or unix:PATH")
+    return Hop(parsed[1] == "lmtp", _path(parsed[2]) if parsed[2] else _host_and_port(parsed[3]))
+
+
+def _proxy_clients(value: object) -> Networks:
+    networks = _networks(value)
+    if any(network.prefixlen < _SHORTEST_CLIENT_PREFIX for network in networks):
+        raise ValueError("that would be an open relay; list only this site's mail servers")
+    return networks
+
+
 def _store(value: object) -> str:
-    if not re.fullmatch(r"sqlite:///[^:].*", _text(value)):
-        raise ValueError("expected sqlite:///PATH")
+    if not re.fullmatch(r"sqlite:///[^:].*|postgres(ql)?://.*", _text(value)):
+        raise ValueError("expected sqlite:///PATH or postgresql://USER@HOST/DATABASE")
     return str(value)
 
 
@@ -119,14 +148,19 @@ def _setting(parse: Callable[[object], object], default: object) -> Any:
 @dataclass(frozen=True)
 class Settings:
     state_dir: Path = field(default_factory=_default_state_dir, metadata={"parse": _path})
-    store: str = field(default="", metadata={"parse": _store})
+    store: str = field(default="", repr=False, metadata={"parse": _store})
     retention_days: float = _setting(_positive, 30)
     store_megabytes: float = _setting(_positive, 2000)
 
     milter: SocketAddress = _setting(_socket, "inet:127.0.0.1:11340")
     http: tuple[str, int] = _setting(_host_and_port, "127.0.0.1:11341")
     workers: int = _setting(_count, 2)
+    engine: str = _setting(_engine, "native")
     deadline_seconds: float = _setting(_positive, 2)
+
+    proxy: Hop | None = field(default=None, metadata={"parse": _hop})
+    next_hop: Hop | None = field(default=None, metadata={"parse": _hop})
+    proxy_clients: Networks = _setting(_proxy_clients, ["127.0.0.0/8", "::1"])
 
     internal_networks: Networks = _setting(_networks, ["127.0.0.0/8", "::1"])
     relays: Networks = _setting(_networks, [])
@@ -224,4 +258,6 @@ def _parse(name: str, value: object, where: str, folder: Path) -> object:
         # A URL may hold a password, and a list's error names its entry.
         shown = "" if name in ("store", "allow", "block") else f" (got {value!r})"
         raise Problem(f"{where}: {error}{shown}") from error
+    if isinstance(parsed, Hop) and isinstance(parsed.address, Path):
+        return parsed._replace(address=(folder / parsed.address).absolute())
     return (folder / parsed).absolute() if isinstance(parsed, Path) else parsed

@@ -30,11 +30,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def is_running(pid):
+def process_state(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "Z"
+
+
+def is_running(pid):
+    return process_state(pid) != "Z"
 
 
 class Site:
@@ -73,12 +77,14 @@ class Site:
 
 class Daemon:
     def __init__(self, site, *words, milter="inet:127.0.0.1:0", http="127.0.0.1:0", **options):
+        self.site = site
         self._log = site.folder / f"log-{time.monotonic_ns()}"
         command = site.command("serve", "--milter", milter, "--http", http, *words)
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(command, stderr=log, **options)
         started = wait_for(self._announcement)
         self.milter, self.http = started.groups()
+        self.proxy = re.search(r" proxy=(\S+)|$", started.string)[1]
         wait_for(self.healthy)
 
     def __enter__(self):
@@ -102,6 +108,19 @@ class Daemon:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://{self.http}{path}", timeout=10) as response:
             return response.read().decode()
+
+    def reload(self, text):
+        """Replace the settings. True if they were taken, once the old monitor has gone."""
+
+        def outcomes():
+            return re.findall(r"^(reloaded|keeping) the", self.log(), re.M)
+
+        before, monitors = len(outcomes()), self.pids("monitor")
+        self.site.configure(text)
+        self.process.send_signal(signal.SIGHUP)
+        if wait_for(lambda: outcomes()[before:]) == ["keeping"]:
+            return False
+        return wait_for(lambda: not any(map(is_running, monitors)))
 
     def healthy(self):
         with suppress(OSError):

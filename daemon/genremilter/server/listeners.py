@@ -12,11 +12,13 @@ from genremilter.settings import SocketAddress
 _PATIENCE_SECONDS = 3
 
 
-def listen(setting: str, address: SocketAddress) -> socket.socket:
+def listen(setting: str, address: SocketAddress, *, blocking: bool = False) -> socket.socket:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
-            return _listen_unix(address) if isinstance(address, Path) else _listen_tcp(*address)
+            listener = _listen_unix(address) if isinstance(address, Path) else _listen_tcp(*address)
+            listener.setblocking(blocking)
+            return listener
         except OSError as error:
             if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
                 where = address if isinstance(address, Path) else "{}:{}".format(*address)

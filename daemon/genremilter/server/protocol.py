@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from genremilter.message import limits
 from genremilter.model.decision import Action
-from genremilter.server.session import Screen, Session
+from genremilter.server.session import QUARANTINE_REASON, REFUSAL, Screen, Session
 
 _VERSION, _OLDEST_VERSION = 6, 2
 _ADD_HEADERS, _CHANGE_HEADERS, _QUARANTINE, _SET_MACROS = 0x01, 0x10, 0x20, 0x100
@@ -43,7 +43,7 @@ def _packet(command: bytes, data: bytes = b"") -> bytes:
 
 
 _CONTINUE = _packet(b"c")
-_REJECT = _packet(b"y", b"550 5.7.1 Message refused as spam\0")
+_REJECT = _packet(b"y", f"{REFUSAL}\0".encode())
 
 
 @lru_cache(maxsize=16)
@@ -157,5 +157,5 @@ class MilterConnection:
                 _packet(b"h", f"{name}\0{value}\0".encode()) for name, value in ruling.fields
             ]
         if ruling.action is Action.QUARANTINE and self._actions & _QUARANTINE:
-            replies.append(_packet(b"q", b"genremilter: spam\0"))
+            replies.append(_packet(b"q", f"{QUARANTINE_REASON}\0".encode()))
         return b"".join([*replies, _CONTINUE])
