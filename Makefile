@@ -3,8 +3,10 @@
 PYTHON ?= $(shell /usr/bin/python3 -c 'import sys, tomllib; print(sys.executable)' 2>/dev/null || echo python3)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 BUILD_PACKAGES := gcc libc6-dev libmilter-dev python3-dev
+# Their names change with each release, so apt is asked.
+SENDMAIL_LIBRARIES = $(shell apt-cache depends sendmail-bin 2>/dev/null | awk '/ Depends: lib/ {print $$2}')
 TEST_PACKAGES := git postfix dovecot-imapd dovecot-lmtpd dovecot-sieve cyrus-common openssl m4 \
-	postgresql prometheus systemd chromium chromium-driver
+	postgresql prometheus systemd chromium chromium-driver strace
 
 # --no-remove: never take out the machine's own mail server to make room for the tests' one.
 define install_packages
@@ -20,7 +22,7 @@ define install_packages
 	fi
 endef
 
-.PHONY: run test lint
+.PHONY: run test lint sendmail-libraries
 
 run: .venv/installed
 	exec .venv/bin/genremilter serve $(ARGS)
@@ -28,7 +30,7 @@ run: .venv/installed
 # Postfix starts only as root.
 test: .venv/installed-dev
 	$(call install_packages,$(TEST_PACKAGES))
-	@$(MAKE) --no-print-directory --silent .venv/cyrus
+	@$(MAKE) --no-print-directory --silent .venv/cyrus .venv/sendmail
 	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
@@ -41,6 +43,17 @@ lint: .venv/installed-dev
 	rm -rf $@ $@.new && mkdir $@.new
 	cd $@.new && apt-get download -qq cyrus-imapd=$$(dpkg-query -W -f '$${Version}' cyrus-common)
 	dpkg -x $@.new/*.deb $@.new && touch $@.new && mv $@.new $@
+
+# Nor two mail servers.
+.venv/sendmail:
+	$(SUDO) apt-get update -qq
+	@$(MAKE) --no-print-directory --silent sendmail-libraries
+	rm -rf $@.new && mkdir $@.new
+	cd $@.new && apt-get download -qq sendmail-bin sendmail-cf
+	for package in $@.new/*.deb; do dpkg -x $$package $@.new; done && mv $@.new $@
+
+sendmail-libraries:
+	$(call install_packages,$(SENDMAIL_LIBRARIES))
 
 .venv/bin/pip:
 	$(call install_packages,$(shell $(PYTHON) -c 'import ensurepip' 2>/dev/null || echo python3-venv))

@@ -13,7 +13,9 @@ from aiosmtpd.lmtp import LMTP
 
 from rig.product import free_port, is_running, wait_for
 
-SHIPPED_SETTINGS = Path(__file__).parents[2] / "plugin" / "postfix" / "main.cf"
+PLUGIN = Path(__file__).parents[2] / "plugin" / "postfix"
+SHIPPED_SETTINGS = PLUGIN / "main.cf"
+SENDER = "sender@example.net"
 
 _MAIN = """
 compatibility_level = 3.6
@@ -50,6 +52,7 @@ showq unix n - n - - showq
 error unix - - n - - error
 retry unix - - n - - error
 lmtp unix - - n - - lmtp
+flush unix n - n 1000? 0 flush
 anvil unix - - n - 1 anvil
 scache unix - - n - 1 scache
 postlog unix-dgram n - n - 1 postlogd
@@ -73,13 +76,30 @@ class Sink(Controller):
         return "\r\n".join(["250 OK"] * len(envelope.rcpt_tos))
 
 
-class Postfix:
+class MailServer:
+    """What the private MTAs share. Each has a `port` and a `sink`."""
+
+    def dial(self, source="127.0.0.1"):
+        smtp = smtplib.SMTP("127.0.0.1", self.port, "client.example.net", 60, (source, 0))
+        smtp.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return smtp
+
+    def deliver(self, smtp, raw, recipients=("bob@example.org",), sender=SENDER, options=()):
+        """Send a message, and return it as it reaches the sink."""
+        before = len(self.sink.deliveries)
+        smtp.sendmail(sender, recipients, on_the_wire(raw), options)
+        wait_for(lambda: len(self.sink.deliveries) > before, 60)
+        return self.sink.deliveries[before]
+
+
+class Postfix(MailServer):
     def __init__(self, chroot=False):
         self.home = Path(tempfile.mkdtemp(prefix="postfix-"))
         self.home.chmod(0o755)
         self.queue = self.home / "queue"
         self.queue.mkdir()
         self.port = free_port()
+        self.return_port = free_port()
         self.sink = Sink()
         self._chroot = "y" if chroot else "n"
 
@@ -95,13 +115,30 @@ class Postfix:
             self.sink.stop()
         shutil.rmtree(self.home, ignore_errors=True)
 
-    def start(self, milter, transport=None):
+    def start(self, milter, transport=None, settings=""):
+        shipped = SHIPPED_SETTINGS.read_text().replace("inet:127.0.0.1:11340", milter)
+        master = _MASTER.format(port=self.port, chroot=self._chroot)
+        return self._start(shipped + settings, master, transport)
+
+    def start_with_proxy(self, proxy, settings=""):
+        """With the shipped content filter. The proxy's next hop must be `return_port`."""
+        shipped = (PLUGIN / "master.cf").read_text()
+        for theirs, ours in (
+            ("\nsmtp inet", f"\n127.0.0.1:{self.port} inet"),
+            (":10025", f":{proxy.rpartition(':')[2]}"),
+            (":10026", f":{self.return_port}"),
+            (" y ", " n "),  # No chroot.
+        ):
+            shipped = shipped.replace(theirs, ours)
+        services = _MASTER.strip().partition("\n")[2]
+        return self._start(settings, f"{shipped}{services}\n", None)
+
+    def _start(self, settings, master, transport):
         self.sink.start()
         transport = transport or f"lmtp:inet:[127.0.0.1]:{self.sink.port}"
-        shipped = SHIPPED_SETTINGS.read_text().replace("inet:127.0.0.1:11340", milter)
         for name, text in (
-            ("main.cf", _MAIN.format(home=self.home, transport=transport) + shipped),
-            ("master.cf", _MASTER.format(port=self.port, chroot=self._chroot)),
+            ("main.cf", _MAIN.format(home=self.home, transport=transport) + settings),
+            ("master.cf", master),
         ):
             (self.home / name).write_text(text)
             os.utime(self.home / name, (0, 0))  # Postfix waits for a fresh file to settle.
@@ -116,19 +153,11 @@ class Postfix:
         return [path for path in (self.queue / "hold").rglob("*") if path.is_file()]
 
     def connect(self, client="192.0.2.1", login=None):
-        smtp = smtplib.SMTP("127.0.0.1", self.port, "client.example.net", timeout=60)
-        smtp.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        smtp = self.dial()
         if client:
             posing = f"ADDR={client} NAME=client.example.net" + f" LOGIN={login}" * bool(login)
             assert smtp.docmd("XCLIENT", posing)[0] == 220
         return smtp
-
-    def deliver(self, smtp, raw, recipients=("bob@example.org",)):
-        """Send a message, and return it as it reaches the sink."""
-        before = len(self.sink.deliveries)
-        smtp.sendmail("sender@example.net", recipients, on_the_wire(raw))
-        wait_for(lambda: len(self.sink.deliveries) > before, 60)
-        return self.sink.deliveries[before]
 
 
 def on_the_wire(raw):
