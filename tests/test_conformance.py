@@ -117,7 +117,7 @@ def test_several_recipients_share_one_verdict(server):
     recipients = ["bob@example.org", "cat@example.org", "dan@example.org"]
     with server.connect(OUTSIDE) as smtp:
         delivery = server.deliver(smtp, SPAM, recipients)
-    assert delivery.rcpt_tos == recipients
+    assert sorted(delivery.rcpt_tos) == recipients
     assert header(delivery).get_all("X-Spam-Flag") == ["YES"]
     assert b"cat@example.org" not in delivery.content
 

@@ -15,8 +15,8 @@ def negotiation(version=6, actions=0x1FF, steps=0x1FFFFF):
     return packet(b"O", data=struct.pack("!III", version, actions, steps))
 
 
-def greeting(client="192.0.2.1", helo=b"client.example.net"):
-    peer = b"client.example.net\x004\x9c\x40" + client.encode()
+def greeting(client="192.0.2.1", helo=b"client.example.net", name=b"client.example.net"):
+    peer = name + b"\x004\x9c\x40" + client.encode()
     return packet(b"C", peer) + packet(b"H", helo)
 
 
@@ -69,7 +69,7 @@ def read_answer(stream):
 
 
 class Connection:
-    def __init__(self, milter, client="192.0.2.1"):
+    def __init__(self, milter, client="192.0.2.1", **names):
         family, _, address = milter.partition(":")
         if family == "unix":
             self.socket = socket.socket(socket.AF_UNIX)
@@ -78,7 +78,7 @@ class Connection:
             self.socket = socket.create_connection(address.split(":"))
         self.socket.settimeout(30)
         self.stream = self.socket.makefile("rb")
-        self.socket.sendall(negotiation() + greeting(client))
+        self.socket.sendall(negotiation() + greeting(client, **names))
         assert read_packet(self.stream)[0] == b"O"
 
     def __enter__(self):

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from rig.postfix import MailServer, Sink
@@ -30,12 +31,13 @@ define(`confCW_FILE', `-o {home}/names')
 define(`confSERVICE_SWITCH_FILE', `{home}/switch')
 define(`ALIAS_FILE', `')
 define(`confDONT_PROBE_INTERFACES', `True')
+define(`confDONT_BLAME_SENDMAIL', `TrustStickyBit')
 define(`confTO_IDENT', `0')
 define(`confQUEUE_LA', `1000')
 define(`confREFUSE_LA', `1000')
-define(`SMART_HOST', `relay:[127.0.0.1]')
-define(`RELAY_MAILER_ARGS', `TCP $h {sink}')
-define(`RELAY_MAILER_FLAGS', `z')
+define(`SMART_HOST', `esmtp:[127.0.0.1]')
+define(`ESMTP_MAILER_ARGS', `TCP $h {sink}')
+define(`SMTP_MAILER_FLAGS', `z')
 FEATURE(`nocanonify')
 FEATURE(`accept_unresolvable_domains')
 FEATURE(`no_default_msa')
@@ -72,7 +74,8 @@ class Sendmail(MailServer):
 
     def __exit__(self, *_):
         if self._process:
-            os.killpg(self._process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
             self.sink.stop()
         shutil.rmtree(self.home, ignore_errors=True)

@@ -29,6 +29,10 @@ class Child:
     line: socket.socket | None = None
     """For orders, to a worker."""
 
+    @property
+    def dismissed(self) -> bool:
+        return self.deadline < inf
+
     def is_due(self) -> bool:
         return self.wanted and not self.pid and time.monotonic() - self.started >= _RESTART_SECONDS
 

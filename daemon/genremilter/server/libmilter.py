@@ -23,6 +23,7 @@ import milter
 from genremilter.message import limits
 from genremilter.model.decision import Action
 from genremilter.server import libmilter_repairs as repairs
+from genremilter.server.protocol import WANTED_MACROS
 from genremilter.server.session import QUARANTINE_REASON, REFUSAL, Arrival, Ruling, Session
 from genremilter.server.worker import Worker
 
@@ -33,7 +34,6 @@ _STEPS = (
     milter.P_NR_CONN | milter.P_NR_HELO | milter.P_NR_MAIL | milter.P_NR_RCPT | milter.P_NR_HDR
     | milter.P_NR_BODY | milter.P_NOEOH | milter.P_NOUNKNOWN | milter.P_NODATA
 )  # fmt: skip
-_MACROS = {milter.M_ENVFROM: "{auth_authen}", milter.M_EOM: "i"}
 # libmilter accepts before the first callback, and sends its reply after the last.
 _SETTLING_SECONDS = 0.3
 
@@ -189,7 +189,7 @@ class LibmilterEngine:
         actions = options[0] & _ACTIONS
         options[:] = actions, options[1] & _STEPS, 0, 0
         if actions & milter.SETSYMLIST:
-            for stage, names in _MACROS.items():
+            for stage, names in WANTED_MACROS.items():
                 context.setsymlist(stage, names)
         connection = _Connection(context, Session(self._screen), actions)
         self._connections.discard(_connection.get(connection))

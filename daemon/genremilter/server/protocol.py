@@ -26,7 +26,8 @@ _NO_REPLY = {
     _DATA: 0x10000, _UNKNOWN: 0x20000, _END_OF_HEADERS: 0x40000, _BODY: 0x80000,
 }  # fmt: skip
 _WANTED_STEPS = sum(_NO_REPLY.values()) | _NO_END_OF_HEADERS | _NO_UNKNOWN | _NO_DATA
-_WANTED_MACROS = {2: b"{auth_authen}", 5: b"i"}  # At MAIL, and at the end of the message.
+# At MAIL, where Sendmail gives the queue id, and at the end of the message, where Postfix does.
+WANTED_MACROS = {2: "i,{auth_authen}", 5: "i"}
 
 _LONGEST_PACKET = limits.MESSAGE_BYTES
 _HEAD_BYTES, _unpack_head = 5, struct.Struct("!IB").unpack_from
@@ -57,8 +58,8 @@ def _negotiate(offer: bytes) -> tuple[int, frozenset[int], bytes]:
     actions &= _ADD_HEADERS | _CHANGE_HEADERS | _QUARANTINE | _SET_MACROS
     reply = _OPTIONS.pack(min(version, _VERSION), actions, steps & _WANTED_STEPS)
     if actions & _SET_MACROS:
-        for stage, names in _WANTED_MACROS.items():
-            reply += _NUMBER.pack(stage) + names + b"\0"
+        for stage, names in WANTED_MACROS.items():
+            reply += _NUMBER.pack(stage) + names.encode() + b"\0"
     answered = frozenset(step for step, flag in _NO_REPLY.items() if not steps & flag)
     return actions, answered, _packet(b"O", reply)
 

@@ -50,7 +50,7 @@ def show(message: bytes, forwarded: dict[bytes, bytes], session: Session) -> Non
     # RFC 3848. A client can get words of its own into the field, but cannot take out the MTA's.
     protocols = _PROTOCOL.findall(received)
     if protocols and all(name.upper().endswith((b"SMTPA", b"SMTPSA")) for name in protocols):
-        session.login = b"unknown"
+        session.login = b"?"  # The field does not say whose.
     for name, value in fields:
         session.header(name, value)
     session.body(message[end:].removeprefix(b"\n").replace(b"\n", b"\r\n"))

@@ -72,11 +72,8 @@ class Supervisor:
         self._scans_in, self._scans_out = open_channel()
         self._lifeline, self._lifeline_end = socket.socketpair()
         self._gatherer = Child("gatherer", counters.gatherer)
-        self._others = [
-            Child("learner", counters.learner),
-            Child("monitor", counters.monitor),
-            self._gatherer,
-        ]
+        self._learner = Child("learner", counters.learner)
+        self._others = [self._learner, Child("monitor", counters.monitor), self._gatherer]
         self._choose_children()
 
     def _check_store(self) -> None:
@@ -150,10 +147,12 @@ class Supervisor:
             logger.error("keeping the old settings: %s", error)
             return f"serving with the old settings: {error}"
         self._choose_children()
-        # A learner ends once its channel has no sender left, so it loses no scan.
-        self._scans_in.close()
-        self._scans_out.close()
-        self._scans_in, self._scans_out = open_channel()
+        # A learner ends once its channel has no sender left, so it loses no scan. A channel that
+        # no learner reads yet is kept for the next.
+        if self._learner.pid and not self._learner.dismissed:
+            self._scans_in.close()
+            self._scans_out.close()
+            self._scans_in, self._scans_out = open_channel()
         for worker in self._workers:
             if worker.pid and worker.line:
                 order = Order(self._settings, worker.wanted, self._scans_in.fileno())
@@ -179,7 +178,7 @@ class Supervisor:
                 worker.kill()
 
     def _note_end(self, child: Child, status: int) -> None:
-        if child.wanted and child.deadline == inf:
+        if child.wanted and not child.dismissed:
             self._counters.supervisor.add("restarts")
             logger.error("the %s ended with status %d; starting another", child.name, status)
 
