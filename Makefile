@@ -1,4 +1,4 @@
-# `make run` and `make test` install what they need, on Debian and its relatives.
+# `make run`, `make test` and `make install` install what they need, on Debian and its relatives.
 # Debian's own Python is built with optimisations that many others lack.
 PYTHON ?= $(shell /usr/bin/python3 -c 'import sys, tomllib; print(sys.executable)' 2>/dev/null || echo python3)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -22,7 +22,7 @@ define install_packages
 	fi
 endef
 
-.PHONY: run test lint sendmail-libraries
+.PHONY: run test lint install install-packages install-program install-files sendmail-libraries
 
 run: .venv/installed
 	exec .venv/bin/genremilter serve $(ARGS)
@@ -37,6 +37,41 @@ lint: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+# As root, and again to upgrade. docs/install.md explains it. DESTDIR stages the files only.
+HOME_FOLDER := /opt/genremilter
+STAGED := $(abspath $(DESTDIR)/$(HOME_FOLDER))
+
+install:
+	@[ -n "$(DESTDIR)" ] || [ -z "$(SUDO)" ] || { echo 'make install needs root' >&2; exit 1; }
+	@$(MAKE) --no-print-directory $(if $(DESTDIR),,install-packages) install-program install-files
+ifeq ($(DESTDIR),)
+	systemd-sysusers genremilter.conf
+	systemd-tmpfiles --create /usr/local/lib/tmpfiles.d/genremilter*.conf
+	genremilter serve --check
+	if [ -d /run/systemd/system ]; then systemctl daemon-reload && systemctl try-restart genremilter; fi
+endif
+
+install-packages:
+	$(call install_packages,$(shell $(PYTHON) -c 'import ensurepip' 2>/dev/null || echo python3-venv))
+	$(call install_packages,$(if $(findstring libmilter,$(EXTRAS)),$(BUILD_PACKAGES)))
+
+install-program:
+	umask 022 && $(PYTHON) -m venv $(STAGED)
+	umask 022 && $(STAGED)/bin/python -m pip install --quiet '.$(if $(EXTRAS),[$(EXTRAS)])'
+	sed -i '1s|.*|#!$(HOME_FOLDER)/bin/python|' $(STAGED)/bin/genremilter
+
+install-files:
+	umask 022 && mkdir -p $(DESTDIR)/usr/local/bin $(STAGED)/share
+	ln -sfn $(HOME_FOLDER)/bin/genremilter $(DESTDIR)/usr/local/bin/genremilter
+	umask 022 && cp -R conf docs plugin $(STAGED)/share && chmod -R a+rX $(STAGED)/share
+	install -D -m 644 systemd/genremilter.service $(DESTDIR)/usr/local/lib/systemd/system/genremilter.service
+	install -D -m 644 systemd/sysusers.conf $(DESTDIR)/usr/local/lib/sysusers.d/genremilter.conf
+	install -D -m 644 systemd/tmpfiles.conf $(DESTDIR)/usr/local/lib/tmpfiles.d/genremilter.conf
+	[ ! -d $(DESTDIR)/var/spool/postfix ] || \
+	    install -m 644 systemd/tmpfiles-postfix.conf $(DESTDIR)/usr/local/lib/tmpfiles.d/genremilter-postfix.conf
+	[ -e $(DESTDIR)/etc/genremilter/genremilter.toml ] || \
+	    install -D -m 640 conf/genremilter.toml $(DESTDIR)/etc/genremilter/genremilter.toml
 
 # Debian will not install two IMAP servers, so Cyrus's is unpacked.
 .venv/cyrus: /usr/lib/cyrus/bin/master
