@@ -216,8 +216,8 @@ def test_same_message_and_envelope_get_the_same_score_and_regions(server, daemon
     """Each route is held to the bare milter protocol, and so to all the others."""
     with server.connect(OUTSIDE) as smtp:
         deliveries = {name: server.deliver(smtp, raw) for name, raw in AWKWARD.items()}
-    for name, delivery in deliveries.items():
-        reference = mta.scan(daemon.milter, AWKWARD[name], OUTSIDE)
+    references = [mta.scan(daemon.milter, raw, OUTSIDE) for raw in AWKWARD.values()]
+    for (name, delivery), reference in zip(deliveries.items(), references, strict=True):
         assert live_score(delivery) == reference.score, name
         assert stored_scan(daemon, header(delivery)) == stored_scan(daemon, reference.added), name
         assert SCORES.setdefault(name, reference.score) == reference.score, name

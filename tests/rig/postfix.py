@@ -149,6 +149,10 @@ class Postfix(MailServer):
     def log(self):
         return (self.home / "log").read_text(errors="replace")
 
+    def queued(self):
+        queues = (self.queue / name for name in ("incoming", "active", "deferred"))
+        return [path for queue in queues for path in queue.rglob("*") if path.is_file()]
+
     def held(self):
         return [path for path in (self.queue / "hold").rglob("*") if path.is_file()]
 
