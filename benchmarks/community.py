@@ -14,6 +14,7 @@ from genremilter.features.vectors import TABLE_BITS
 from genremilter.model.arrays import Arrays
 from genremilter.model.ensemble import Ensemble
 from genremilter.model.lessons import Context, Observation, Witness
+from genremilter.model.router import GENRES
 from genremilter.personal.judge import Judge
 from genremilter.personal.layer import REPORTS, reports_card, sender_card
 from genremilter.personal.noting import note_of, sighting
@@ -104,7 +105,8 @@ class Ours:
         witness = Witness(witness_of(user), witness_of(str(number)), int(now // DAY))
         self.ensemble.learn(self._examples[number], Observation(context, spam, False, witness))
         if self._layered:
-            said = ("replay", "silence" if spam == flagged else "move", "none", context, spam)
+            genre = GENRES[self._examples[number].genre]
+            said = ("replay", "silence" if spam == flagged else "move", genre, context, spam)
             what = (None, FEATURE_VERSION, pack(as_delivered(number)), b"")
             self._add(note_of(Evidence(now, str(number).encode(), user, *said, *what)))
 

@@ -43,7 +43,7 @@ def regions_of(raw):
     return extract_regions(read_message(raw), Envelope(parse_client(HOME)))
 
 
-def say(office, words, kind="move"):
+def say(office, words, kind="move", genre="newsletter"):
     """Each is a user, a message and whether it is spam."""
     encoder = Model(shipped_router(), Arrays()).encoder
     items = (
@@ -51,7 +51,7 @@ def say(office, words, kind="move"):
         for user, raw, spam in words
     )
     with office.database.writing() as connection:
-        record(connection, (item._replace(kind=kind, genre="newsletter") for item in items))
+        record(connection, (item._replace(kind=kind, genre=genre) for item in items))
 
 
 def leaning(office, raw, score=-8.0, days=0):
@@ -81,6 +81,16 @@ def test_spam_reported_among_kept_posts_does_not_block_the_list(office):
         say(office, [(BOB, post, spam)], "move" if spam else "silence")
     assert leaning(office, harmless("poster@example.net", 99, POSTED), score=3).score <= 3
     assert leaning(office, near_copy(post, 1), score=3).reason == "copy-of-report"
+
+
+@pytest.mark.parametrize(
+    ("genre", "header", "unwanted"),
+    [("scam", "", False), ("listserv", "", False), ("listserv", "In-Reply-To: <a@b>\n", True)],
+)
+def test_only_reports_of_its_own_kind_of_mail_count_against_a_list(office, genre, header, unwanted):
+    posts = [harmless(f"poster{n}@example.net", n, POSTED + header) for n in range(7)]
+    say(office, [(BOB, post, True) for post in posts[:6]], genre=genre)
+    assert (leaning(office, posts[6]).score > 4.6) == unwanted
 
 
 def test_entries_expire(office):

@@ -17,7 +17,7 @@ _BENEFIT_OF_DOUBT = 2.0  # Contradictions, as many seen as expected, that a new 
 _TOLERATED = 1.8  # Times the expected. Users who look at everything move more than others.
 _STEEPNESS = 3
 _MEMORY = 80  # Past so many contradictions and expected ones, the old count for less.
-DAILY_CHANGE = 10.0
+DAILY_CHANGE = 5.0
 """The sum of the changes in probability that one user's words may ask for."""
 # Until others have given so many lessons, the model is one user's own and nothing needs guarding.
 _OTHERS_LESSONS = 100

@@ -12,7 +12,7 @@ import msgpack
 
 from genremilter.features.hashing import Hashes
 from genremilter.features.regions import Regions
-from genremilter.personal.sender import Sender, provider_of, sender_of
+from genremilter.personal.sender import Sender, is_threaded, provider_of, sender_of
 from genremilter.personal.sketches import BINS, BLANK, alike, sketch_of
 from genremilter.store.records import DAY, SITE, Kind, Note, pack
 
@@ -31,7 +31,7 @@ _RECENT_NOTES, _TRUSTING_NOTES = 20, 64
 _COPY_LIKENESS, _FAMILIAR_COPY_LIKENESS = 0.6, 0.7
 # Log-odds that the user does not want a sender's mail: at first, and from each thing that they do.
 _PRIOR, _REPORT_WEIGHT, _KEPT_WEIGHT, _RESCUE_WEIGHT = -2.5, 2.6, -1.1, -3.0
-_LEAST_WEIGHT = -6.0
+_UNTHREADED_WEIGHT, _LEAST_WEIGHT = 0.8, -6.0
 _ESTABLISHED_AFTER = 2 * DAY
 
 
@@ -54,7 +54,23 @@ def sender_card(notes: Sequence[Note]) -> bytes:
     trusting = [place for place, note in enumerate(notes) if note.kind in _TRUSTING]
     places = sorted({*trusting[-_TRUSTING_NOTES:], *range(len(notes))[-_RECENT_NOTES:]})
     kept = (notes[place] for place in places)
-    return pack([(note.kind, note.signed, note.network, note.time, note.expires) for note in kept])
+    return pack(
+        [
+            (note.kind, note.signed, note.network, note.time, _weight(note), note.expires)
+            for note in kept
+        ]
+    )
+
+
+def _weight(note: Note) -> float:
+    if note.kind != Kind.REPORT:
+        return _KEPT_WEIGHT
+    if not note.is_list or note.genre == "newsletter":
+        return _REPORT_WEIGHT
+    # Spam comes by lists too, and reporting it is no word on the list. It seldom joins a thread.
+    return (
+        0 if note.genre != "listserv" else _REPORT_WEIGHT if note.threaded else _UNTHREADED_WEIGHT
+    )
 
 
 def reports_card(notes: Sequence[Note]) -> bytes | None:
@@ -95,7 +111,7 @@ class Case:
         if self._key in cards and self.sender.address:
             stance = self._stance(self._standing(cards[self._key]))
         # One report among much kept mail is likely a slip, unless the message looks the part.
-        is_spared = stance.weight < 0 and (score < 0 or "in-reply-to" in self._regions)
+        is_spared = stance.weight < 0 and (score < 0 or is_threaded(self._regions))
         if REPORTS in cards and not is_spared and self._is_reported(cards[REPORTS], stance):
             return Leaning(_CERTAIN, "copy-of-report")
         if stance.trusted:
@@ -114,7 +130,7 @@ class Case:
         """When the site first had ham from this sender by this network."""
         card = self._cards(SITE, sender.key).get(sender.key) if sender.network else None
         notes = self._standing(card) if card else ()
-        return min((time for _, _, seen, time, _ in notes if seen == sender.network), default=None)
+        return min((time for _, _, seen, time, *_ in notes if seen == sender.network), default=None)
 
     def _standing(self, card: bytes) -> list[Any]:
         return [note for note in msgpack.unpackb(card) if note[-1] > self._now]
@@ -123,18 +139,14 @@ class Case:
         sender = self.sender
         vouched = by_this_network = familiar = False
         weight = 0.0
-        for kind, signed, network, _, _ in notes:
+        for kind, signed, network, _, own_weight, _ in notes:
             familiar |= kind != Kind.REPORT
             if kind in _TRUSTING:
                 vouched, weight = True, _RESCUE_WEIGHT if sender.is_list else 0.0
                 by_this_network |= bool(network) and network == sender.network
-            elif not self._came_the_same_way(signed, network):
-                continue
-            elif kind == Kind.REPORT:
-                weight += _REPORT_WEIGHT
-                vouched &= weight < 0
-            else:
-                weight = max(weight + _KEPT_WEIGHT, _LEAST_WEIGHT)
+            elif self._came_the_same_way(signed, network):
+                weight = max(weight + own_weight, _LEAST_WEIGHT)
+                vouched &= weight <= 0
         if (vouched or weight < 0) and not (by_this_network or self.is_verified(sender)):
             return _Stance(False, max(weight, 0.0), familiar)
         return _Stance(vouched, weight, familiar)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from genremilter.features.regions import FEATURE_VERSION
-from genremilter.personal.sender import Sender, key_of, sender_of
+from genremilter.personal.sender import Sender, is_threaded, key_of, sender_of
 from genremilter.personal.sketches import sketch_of
 from genremilter.store.records import ADMIN, DAY, SITE, Evidence, Kind, Note, unpack_regions
 
@@ -37,7 +37,9 @@ def note_of(evidence: Evidence) -> Note | None:
     kind = ((Kind.RESCUE, Kind.REPORT), (Kind.KEPT, Kind.LEFT_IN_JUNK))[silent][evidence.spam]
     note = _note(key_of(evidence.user), sender, evidence.digest, kind, evidence.time)
     sketch = b"" if silent else sketch_of(regions)
-    return note._replace(digest=evidence.digest, genre=evidence.genre, sketch=sketch)
+    return note._replace(
+        digest=evidence.digest, genre=evidence.genre, threaded=is_threaded(regions), sketch=sketch
+    )
 
 
 def correspondents(user: str, addresses: Iterable[str], time: float) -> list[Note]:

@@ -57,3 +57,7 @@ def _sender(address: str, is_list: bool, regions: Regions) -> Sender:
 def provider_of(network: str) -> str:
     """The /16 or /32 around a network: bulk senders move about in it."""
     return network[:11] if network.count(".") > 2 else network.rpartition(".")[0]
+
+
+def is_threaded(regions: Regions) -> bool:
+    return "in-reply-to" in regions or "references" in regions

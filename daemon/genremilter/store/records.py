@@ -160,4 +160,5 @@ class Note(NamedTuple):
     network: str
     digest: bytes = b""
     genre: str = ""
+    threaded: bool = False
     sketch: bytes = b""

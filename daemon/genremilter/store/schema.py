@@ -114,6 +114,7 @@ notes = Table(
     Column("network", Text, nullable=False),
     Column("digest", LargeBinary, nullable=False),
     Column("genre", Text, nullable=False),
+    Column("threaded", Boolean, nullable=False),
     Column("sketch", LargeBinary, nullable=False),
     Column("serial", BigInteger, nullable=False),
     Index("notes_by_serial", "serial"),

@@ -25,6 +25,7 @@ def upgrade() -> None:
         "network": text,
         "digest": binary,
         "genre": text,
+        "threaded": switch,
         "sketch": binary,
         "serial": sa.BigInteger,
     }
