@@ -13,7 +13,7 @@ RANKS = [
     {"__main__"},
     {"cli"},
     {"server", "replay", "checks"},
-    {"feedback"},
+    {"feedback", "mta"},
     {"personal", "explanation"},
     {"scoring", "settings"},
     {"store"},
