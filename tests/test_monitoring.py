@@ -5,10 +5,12 @@ import os
 import re
 import subprocess
 from math import isfinite
+from types import SimpleNamespace
 
 from sqlalchemy import Engine, event
 
 from genremilter.feedback.events import Folder
+from genremilter.server import store_metrics
 from genremilter.server.counters import Counters
 from genremilter.server.metrics import Metrics
 from genremilter.store import log
@@ -55,7 +57,7 @@ def test_all_that_the_alerts_need_is_there_from_the_start(site):
 
 
 def test_prometheus_answers_every_query_of_the_dashboard(trained, tmp_path):
-    reported = mail.write_folder(tmp_path / "reported", "spam", range(1000, 1400))
+    reported = mail.write_folder(tmp_path / "reported", "spam", range(1000, 1100))
     for user in ("ann", "bob", "cat"):
         trained.run("report", "spam", "--user", f"{user}@example.org", reported)
     panels = json.loads((CONF / "dashboard.json").read_text())["panels"]
@@ -70,7 +72,7 @@ def test_prometheus_answers_every_query_of_the_dashboard(trained, tmp_path):
             values = prometheus.values(query)
             return values and all(map(isfinite, values))
 
-        assert [query for query in queries if not has_data(query) and "tribunal" not in query] == []
+        assert [query for query in queries if not has_data(query)] == []
         text = daemon.get("/metrics")
     promtool("check", "metrics", stdin=text)
     assert "@" not in text
@@ -79,6 +81,7 @@ def test_prometheus_answers_every_query_of_the_dashboard(trained, tmp_path):
     cell = max(now["noise"], key=lambda cell: cell["observations"] or 0)
     assert (now["users"], cell["class"]) == (3, "spam")
     assert cell["low"] <= cell["rate"] <= cell["high"] < 0.1
+    assert cell["tribunals"] > 30 and cell["tribunal_rate"] == 0
     assert f"{cell['low']:.1%} to {cell['high']:.1%}" in trained.run("status")
 
 
@@ -121,6 +124,25 @@ def test_a_scrape_reads_none_of_the_old_evidence(tmp_path):
         event.remove(Engine, "before_cursor_execute", explain)
     large = [plan for plan in plans if re.search(r"\b(evidence|scans)\b", plan)]
     assert large and all(plan.startswith("SEARCH") for plan in large), large
+
+
+def test_the_tribunal_sits_again_only_for_new_evidence_and_after_a_rest(tmp_path, monkeypatch):
+    office, now, sittings = Office(tmp_path), [0], []
+
+    def sit(_):
+        sittings.append(now[0])
+        now[0] += 1
+        return []
+
+    monkeypatch.setattr(store_metrics, "tribunal_estimates", sit)
+    monkeypatch.setattr(store_metrics, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    metrics = Metrics(office.settings, Counters())
+    for moment, is_news in ((0, True), (50, True), (150, False), (900, False)):
+        now[0] = moment
+        if is_news:
+            office.move(office.scanned(mail.sample("spam", moment)), Folder.INBOX, Folder.JUNK)
+        scrape(metrics, "store_up")
+    assert sittings == [0, 150]
 
 
 def test_lag_shows_until_the_learner_has_its_turn(trained):

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from genremilter.cli.terminal import progress
+from genremilter.cli.terminal import progress, readiness
 from genremilter.feedback.restoring import restore
 from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
@@ -16,5 +16,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, settings: Settings) -> None:
     restore(arguments.file, settings, print, partial(progress, "learning"))
-    unready = CurrentModel(settings.state_dir).get().ensemble.unready()
-    print(f"flagging nothing yet: {unready}" if unready else "ready to flag spam")
+    print(readiness(CurrentModel(settings.state_dir).get().ensemble.unready()))

@@ -9,6 +9,7 @@ from typing import Any
 from genremilter.errors import Problem
 from genremilter.model.noise_estimates import FEWEST_OBSERVATIONS, NoiseEstimate, estimate_noise
 from genremilter.model.router import GENRES
+from genremilter.personal.tribunal import TribunalEstimate, tribunal_estimates
 from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
 from genremilter.store.database import Database
@@ -53,15 +54,16 @@ def _model(settings: Settings) -> tuple[_Facts, list[NoiseEstimate]]:
     return facts, estimate_noise(ensemble.noise)
 
 
-def _store(settings: Settings) -> tuple[_Facts, list[Any]]:
+def _store(settings: Settings) -> tuple[_Facts, list[TribunalEstimate]]:
     taken: Counter[tuple[str, str]] = Counter()
-    users, lag, size, tribunals = 0, Lag(), 0, list[Any]()
+    users, lag, size, tribunals = 0, Lag(), 0, list[TribunalEstimate]()
     if not is_missing(settings.store_url):  # Looking at an empty state must not create one.
         with closing(Database(settings.store_url)) as database:
             with database.reading() as connection:
                 for source, kind, _, total in read_tallies(connection):
                     taken[source, kind] += total
                 users, lag = count_users(connection), learner_lag(connection, settings.state_dir)
+                tribunals = tribunal_estimates(connection)
             size = database.used_bytes()
     facts = {
         "evidence": [
@@ -77,7 +79,7 @@ def _store(settings: Settings) -> tuple[_Facts, list[Any]]:
     return facts, tribunals
 
 
-def _noise(estimates: list[NoiseEstimate], tribunals: list[Any]) -> list[_Facts]:
+def _noise(estimates: list[NoiseEstimate], tribunals: list[TribunalEstimate]) -> list[_Facts]:
     """A row for each cell that has either estimate, with None for the one that it lacks."""
     modelled = {(cell.genre, cell.label): cell for cell in estimates}
     counted = {(cell.genre, cell.label): cell for cell in tribunals}

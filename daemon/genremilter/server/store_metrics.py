@@ -1,6 +1,7 @@
 """Metrics from the store. If it fails, `store_up` says so and the rest are left out."""
 
 import threading
+import time
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
@@ -12,6 +13,7 @@ from genremilter.errors import Problem
 from genremilter.feedback.intake import PLUGIN
 from genremilter.model.decision import Action
 from genremilter.model.router import GENRES
+from genremilter.personal.tribunal import TribunalEstimate, tribunal_estimates
 from genremilter.server.counters import Counters
 from genremilter.settings import Settings
 from genremilter.store import figures, log
@@ -22,12 +24,37 @@ _USUAL_FEEDBACK = (
     *product(("command",), ("train", "report"), GENRES),
     *product((PLUGIN, "imap"), ("move", "flag", "reply", "silence"), GENRES),
 )
+_TRIBUNAL_REST = 100  # Times its cost, so that it takes at most 1% of a core.
+
+
+class _Tribunal:
+    """Its estimates read many rows, so they are reused."""
+
+    def __init__(self) -> None:
+        self._estimates: list[TribunalEstimate] = []
+        self._head: log.Head | None = None
+        self._due = 0.0
+
+    def metric(self, connection: Connection) -> Metric:
+        head, started = log.read_head(connection), time.monotonic()
+        if head != self._head and started >= self._due:
+            self._estimates, self._head = tribunal_estimates(connection), head
+            self._due = started + _TRIBUNAL_REST * (time.monotonic() - started)
+        family = GaugeMetricFamily(
+            "genremilter_feedback_tribunal_noise_ratio",
+            "Share of users' judgements that are wrong, going by how often they disagree",
+            labels=("genre", "class"),
+        )
+        for cell in self._estimates:
+            family.add_metric((cell.genre, cell.label), cell.rate)
+        return family
 
 
 class StoreMetrics:
     def __init__(self, settings: Settings, counters: Counters) -> None:
         self._settings = settings
         self._counters = counters
+        self._tribunal = _Tribunal()
         self._turn = threading.Lock()  # Two scrapes at once must not both count a rescue.
 
     @cached_property
@@ -48,6 +75,7 @@ class StoreMetrics:
         with self._database.reading() as connection:
             self._count_rescues(connection)
             yield _feedback(connection)
+            yield self._tribunal.metric(connection)
             lag = figures.learner_lag(connection, self._settings.state_dir)
         for name, value, meaning in (
             ("learner_lag_evidence", lag.evidence, "Pieces of evidence that are not yet learned"),
