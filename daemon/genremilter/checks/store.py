@@ -7,10 +7,12 @@ from shlex import quote
 
 from genremilter.checks.access import daemon_user
 from genremilter.checks.findings import Findings, fault, ok, warning
+from genremilter.personal.card_file import CARD_FILE
 from genremilter.settings import Settings
 from genremilter.store.database import Database
 from genremilter.store.figures import learner_lag
 from genremilter.store.schema import REVISION
+from genremilter.store.snapshots import MODEL_FILE
 from genremilter.store.sqlite_file import Unusable, examine, file_of, is_missing
 
 _LONGEST_LAG_SECONDS = 5 * 60
@@ -45,7 +47,8 @@ def check_store(settings: Settings) -> Findings:
 
 def _check_files(state_dir: Path, store: Path | None) -> Findings:
     daemon = daemon_user(state_dir)
-    files = {*state_dir.glob("model*"), *state_dir.glob("*.lock"), state_dir}
+    files = {state_dir, state_dir / MODEL_FILE, *state_dir.glob("*.lock")}
+    files |= set(state_dir.glob(f"{CARD_FILE}*"))
     if store:
         files |= {store.parent, store, Path(f"{store}-wal"), Path(f"{store}-shm")}
     for path in sorted(filter(Path.exists, files)):
