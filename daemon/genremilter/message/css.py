@@ -7,6 +7,7 @@ from typing import NamedTuple
 from turbohtml.cssom import StyleDeclaration, StyleSheet
 
 from genremilter.message import limits
+from genremilter.message.cache import Cache
 
 _PROPERTIES = frozenset({
     "display", "visibility", "opacity", "color", "background", "background-color",
@@ -23,17 +24,25 @@ _ALL_SCREENS = re.compile(r"@media\s+(?:only\s+)?(?:all|screen)\s*\{((?:[^{}@]*\
 _SPECIFICITY = {"#": 10_000, ".": 100, "*": 0}
 _COMMENT_MARKS = re.compile("<!--|-->")
 _LONGEST_VALUE = 100
-_LONGEST_CACHED = 600
+_DECLARATION_BYTES = 200
+_SELECTOR_BYTES = 400
 
 Declarations = tuple[tuple[bool, str, str], ...]
 """Whether each is !important, its property and its value. The weakest comes first."""
 
 
-class Rule(NamedTuple):
-    precedence: tuple[int, int]
-    own: frozenset[str]
-    ancestors: frozenset[str]
-    declarations: Declarations
+# What a selector asks of an element and of its ancestors, and what it then declares.
+_Rule = tuple[frozenset[str], frozenset[str], Declarations]
+
+
+class _Selector(NamedTuple):
+    key: str
+    """The one under which its rule is filed."""
+    specificity: int
+    rule: _Rule
+
+
+_known_sheets: Cache[str, list[_Selector | None]] = Cache(kilobytes=1024)
 
 
 class Sheet:
@@ -45,7 +54,7 @@ class Sheet:
     def __init__(self, passed: set[str]) -> None:
         self.keys: set[str] = set()
         self.ancestor_keys: set[str] = set()
-        self._rules: dict[str, list[Rule]] = {}
+        self._rules: dict[str, list[tuple[int, int, _Rule]]] = {}  # Led by their precedence.
         self._passed = passed
         self._count = 0
         self._source_left = limits.STYLE_SHEET_LENGTH
@@ -53,62 +62,83 @@ class Sheet:
     def add(self, source: str) -> None:
         if len(source) > self._source_left:
             self._passed.add("style-rules")
-        source = _COMMENT_MARKS.sub(" ", source[: self._source_left])
+        source = source[: self._source_left]
+        if "--" in source:
+            source = _COMMENT_MARKS.sub(" ", source)
         self._source_left -= len(source)
-        selectors = (
-            (selector.lower(), declarations)
-            for rule in StyleSheet(_ALL_SCREENS.sub(r"\1", source)).rules
-            if (declarations := _relevant(rule.style))
-            for selector in rule.selector_text.split(",")
-        )
-        for selector, declarations in selectors:
+        for selector in _known_sheets.get(source) or _parse_sheet(source):
             self._count += 1
             if self._count > limits.STYLE_RULES:
                 self._passed.add("style-rules")
                 break
-            steps = selector.replace(">", " ").split()
-            if not steps or not _SIMPLE_SELECTOR.fullmatch(selector):
-                continue
-            own = _KEY.findall(steps[-1]) or ["*"]
-            ancestors = _KEY.findall(" ".join(steps[:-1]))
-            specificity = sum(_SPECIFICITY.get(key[0], 1) for key in own + ancestors)
-            rules = self._rules.setdefault(own[-1], [])
-            rules.append(
-                Rule((specificity, self._count), frozenset(own), frozenset(ancestors), declarations)
-            )
-            del rules[: -limits.STYLE_RULES_PER_KEY]
-            self.keys.update(own, ancestors)
-            self.ancestor_keys.update(ancestors)
+            if selector:
+                key, specificity, rule = selector
+                rules = self._rules.setdefault(key, [])
+                rules.append((specificity, self._count, rule))
+                del rules[: -limits.STYLE_RULES_PER_KEY]
+                self.keys |= rule[0]
+                self.ancestor_keys |= rule[1]
+        self.keys |= self.ancestor_keys
 
-    def matching(self, keys: set[str], ancestors: frozenset[str]) -> Declarations:
-        rules = [
-            rule
-            for key in keys
-            for rule in self._rules.get(key, ())
-            if rule.own <= keys and rule.ancestors <= ancestors
-        ]
-        return sum([rule.declarations for rule in sorted(rules)], ())
+    def matching(self, keys: frozenset[str], ancestors: frozenset[str]) -> Declarations:
+        rules = []
+        for key in keys:
+            rules += self._rules.get(key, ())
+        rules.sort()
+        matched: Declarations = ()
+        for _, _, (own, above, declarations) in rules:
+            if own <= keys and above <= ancestors:
+                matched += declarations
+        return matched
+
+
+def _parse_sheet(source: str) -> list[_Selector | None]:
+    """An item for each selector of the rules that bear on the look. None if we cannot follow it."""
+    selectors: list[_Selector | None] = []
+    sheet_size = 200 + len(source)
+    for rule in StyleSheet(_ALL_SCREENS.sub(r"\1", source)).rules:
+        if declarations := _relevant(rule.style):
+            sheet_size += size(declarations)
+            for text in rule.selector_text.lower().split(",")[: limits.STYLE_RULES + 1]:
+                selectors.append(_parse_selector(text, declarations))
+                sheet_size += _SELECTOR_BYTES + 30 * len(text)
+            if len(selectors) > limits.STYLE_RULES:
+                break
+    return _known_sheets.keep(source, selectors, sheet_size)
+
+
+def _parse_selector(text: str, declarations: Declarations) -> _Selector | None:
+    steps = text.replace(">", " ").split()
+    if not steps or not _SIMPLE_SELECTOR.fullmatch(text):
+        return None
+    own = _KEY.findall(steps.pop()) or ["*"]
+    ancestors = _KEY.findall(" ".join(steps)) if steps else []
+    specificity = 0
+    for key in own + ancestors:
+        specificity += _SPECIFICITY.get(key[0], 1)
+    return _Selector(own[-1], specificity, (frozenset(own), frozenset(ancestors), declarations))
 
 
 def _relevant(style: StyleDeclaration) -> Declarations:
-    names = [name for name in style.properties() if name in _PROPERTIES]
     return tuple(
-        [(style.important(name), name, style[name][:_LONGEST_VALUE].lower()) for name in names]
+        [
+            (style.important(name), name, style[name][:_LONGEST_VALUE].lower())
+            for name in style.properties()
+            if name in _PROPERTIES
+        ]
     )
 
 
-def _parse_inline(style: str) -> Declarations:
+def inline_declarations(style: str) -> Declarations:
     return _relevant(StyleDeclaration.parse(style))
 
 
-_parse_short_inline = lru_cache(maxsize=4096)(_parse_inline)
+def size(declarations: Declarations) -> int:
+    """About the bytes that they take."""
+    return _DECLARATION_BYTES * len(declarations)
 
 
-def inline_declarations(style: str) -> Declarations:
-    """A sender's templates repeat their styles, within a message and from one to the next."""
-    return (_parse_short_inline if len(style) < _LONGEST_CACHED else _parse_inline)(style)
-
-
+@lru_cache(maxsize=256)
 def pixels(value: str, font_pixels: float) -> float | None:
     """A length in pixels, or None for a keyword or a unit that depends on the screen."""
     length = _LENGTH.fullmatch(value)

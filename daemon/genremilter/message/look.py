@@ -1,12 +1,12 @@
 """How an element looks, given its parent and its styles, and whether its text can be seen."""
 
 import re
-from functools import lru_cache
 from math import dist
 from operator import itemgetter
 from typing import NamedTuple
 
 from genremilter.message import css
+from genremilter.message.cache import Cache
 from genremilter.message.colours import Colour, attribute_colour, css_colour
 from genremilter.message.css import Declarations
 
@@ -20,10 +20,12 @@ _FONT_SHORTHAND_SIZE = re.compile(r"(?:^|\s)([\d.]+[a-z%]+|0)(?=[\s/]|$)")
 _VALUE_WORD = re.compile(r"[\w-]+\([^()]*\)|[#\w-]+")
 _CLIPPED = re.compile(r"rect\(([\s,]*[01](px)?){4}\s*\)|inset\((50|100)%\)|scale[xy]?\(0\)")
 _LONGEST_COLOUR = 30
-_REMOVING = frozenset({
-    "display", "overflow", "clip", "clip-path", "transform", "position", "text-indent",
-    "margin-left", "margin-top",
-})  # fmt: skip
+_LOOK_BYTES = 400
+_SIZES = ("height", "max-height", "width", "max-width")
+_CLIPS = ("clip", "clip-path", "transform")
+_INDENTS = ("text-indent", "margin-left", "margin-top")
+_OFFSETS = ("left", "top")
+_REMOVING = frozenset({"display", "overflow", "position", *_CLIPS, *_INDENTS})
 
 STYLING_ATTRIBUTES = frozenset(
     {"style", "class", "id", "color", "text", "bgcolor", "background", "size", "hidden"}
@@ -44,41 +46,46 @@ class Look(NamedTuple):
     """Why text with this look cannot be seen, or nothing if it can."""
 
 
-def _trick(look: Look) -> str:
-    if look.removed:
-        return look.removed
-    if look.invisible:
-        return "invisible"
-    if look.font_pixels < _SMALLEST_READABLE_PIXELS:
+def _faintness(font_pixels: float, ink: Colour, ground: Colour | None, opacity: float) -> str:
+    if font_pixels < _SMALLEST_READABLE_PIXELS:
         return "tiny-type"
-    if look.opacity * look.colour[3] < _LEAST_OPACITY:
+    if opacity * ink[3] < _LEAST_OPACITY:
         return "transparent-type"
-    if look.background and dist(look.colour[:3], look.background[:3]) < _LEAST_CONTRAST:
+    if ground and dist(ink[:3], ground[:3]) < _LEAST_CONTRAST:
         return "background-colour"
     return ""
 
 
 def attribute_declarations(tag: str, attributes: dict[str, str]) -> Declarations:
     """What HTML's own presentational attributes say, as CSS."""
-    said = []
+    said: Declarations = ()
     if "hidden" in attributes:
-        said.append(("display", "none"))
+        said += ((False, "display", "none"),)
     if tag == "a":
-        said.append(("color", "linktext"))
+        said += ((False, "color", "linktext"),)
     if tag in ("font", "body") and (ink := attributes.get("color" if tag == "font" else "text")):
-        said.append(("color", attribute_colour(ink[:_LONGEST_COLOUR])))
+        said += ((False, "color", attribute_colour(ink[:_LONGEST_COLOUR])),)
     if tag == "font" and attributes.get("size"):
-        said.append(("font-size", "medium"))  # Even size=0 is drawn at 10 pixels.
-    if tag in _BACKGROUND_TAGS and attributes.get("bgcolor"):
-        said.append(("background-color", attribute_colour(attributes["bgcolor"][:_LONGEST_COLOUR])))
+        said += ((False, "font-size", "medium"),)  # Even size=0 is drawn at 10 pixels.
+    if tag in _BACKGROUND_TAGS and (paint := attributes.get("bgcolor")):
+        said += ((False, "background-color", attribute_colour(paint[:_LONGEST_COLOUR])),)
     if tag in _BACKGROUND_TAGS and attributes.get("background"):
-        said.append(("background-image", "url()"))
-    return tuple([(False, name, value) for name, value in said]) if said else ()
+        said += ((False, "background-image", "url()"),)
+    return said
 
 
-@lru_cache(maxsize=2048)
+_known_looks: Cache[tuple[Look, Declarations], Look] = Cache(kilobytes=1024)
+
+
 def child_look(parent: Look, declarations: Declarations) -> Look:
     """Apply declarations, weakest first, to what an element inherits."""
+    case = parent, declarations
+    return _known_looks.get(case) or _known_looks.keep(
+        case, _apply(parent, declarations), _LOOK_BYTES + css.size(declarations)
+    )
+
+
+def _apply(parent: Look, declarations: Declarations) -> Look:
     font, ink, ground, opacity, invisible, removed, _ = parent
     style: dict[str, str] = {}
     image = False
@@ -100,8 +107,10 @@ def child_look(parent: Look, declarations: Declarations) -> Look:
         opacity *= min(max(own_opacity, 0), 1)
     if not removed and not _REMOVING.isdisjoint(style):
         removed = _removal(style, font)
-    look = Look(font, ink, None if image else ground, opacity, invisible, removed)
-    return look._replace(trick=_trick(look))
+    if image:
+        ground = None
+    trick = removed or ("invisible" if invisible else _faintness(font, ink, ground, opacity))
+    return Look(font, ink, ground, opacity, invisible, removed, trick)
 
 
 def _font_pixels(value: str, inherited: float, current: float) -> float:
@@ -122,20 +131,21 @@ def _painted(paint: Colour | None, below: Colour | None, current: Colour | None)
 
 
 def _removal(style: dict[str, str], font_pixels: float) -> str:
-    def any_at_most(bound: float, *names: str) -> bool:
-        lengths = (css.pixels(style[name], font_pixels or 1) for name in names if name in style)
-        return any(length is not None and length <= bound for length in lengths)
+    def at_most(bound: float, name: str) -> bool:
+        length = css.pixels(style[name], font_pixels or 1)
+        return length is not None and length <= bound
 
     if style.get("display") == "none":
         return "display-none"
-    sizes = [name for name in ("height", "max-height", "width", "max-width") if name in style]
-    fixed = [name for name in sizes if not style[name].endswith("%") or style[name] == "0%"]
-    if style.get("overflow") in ("hidden", "clip") and any_at_most(1, *fixed):
-        return "clipped"
-    if any(_CLIPPED.match(style.get(name, "")) for name in ("clip", "clip-path", "transform")):
-        return "clipped"
+    if style.get("overflow") in ("hidden", "clip"):
+        for name in style.keys() & _SIZES:
+            if (not style[name].endswith("%") or style[name] == "0%") and at_most(1, name):
+                return "clipped"
+    for name in style.keys() & _CLIPS:
+        if _CLIPPED.match(style[name]):
+            return "clipped"
     positioned = style.get("position") in ("absolute", "fixed", "relative")
-    offsets = ("left", "top") if positioned else ()
-    if any_at_most(_OFF_SCREEN_PIXELS, "text-indent", "margin-left", "margin-top", *offsets):
-        return "off-screen"
+    for name in style.keys() & (_INDENTS + _OFFSETS if positioned else _INDENTS):
+        if at_most(_OFF_SCREEN_PIXELS, name):
+            return "off-screen"
     return ""

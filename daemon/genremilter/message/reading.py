@@ -9,15 +9,12 @@ from genremilter.message import limits
 from genremilter.message.canonical import SENDER_FIELDS, is_made_up_by_mta, without_filter_tag
 from genremilter.message.charsets import decode
 from genremilter.message.headers import Fields, decode_words, first, split_header, unfold
-from genremilter.message.markup import Link, Page, read_markup
 from genremilter.message.mime import Part, read_parts
+from genremilter.message.page import Link, Page
 from genremilter.message.repairs import repair
 
 _SENDER_FIELDS = {name.encode(): name for name in SENDER_FIELDS}
 _URL = re.compile(r"://[^\s<>\"]+")
-_LETTER_AS_ENTITY = re.compile(
-    r"&#(?:0*(?:6[5-9]|[789]\d|1[01]\d|12[012])(?!\d)|[xX]0*[4-7][0-9a-fA-F];)"
-)
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]{4,15}(?!\S)")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _WORDS_COMPARED = 30
@@ -108,9 +105,9 @@ def _sender_fields(raw_fields: Fields, body_charset: str) -> dict[str, str]:
 def _show(part: Part, page: Page) -> None:
     source = decode(part.content, part.charset)
     if part.media_type == "text/html":
+        from genremilter.message.markup import read_markup  # Slow to import.
+
         read_markup(source, page)
-        if _LETTER_AS_ENTITY.search(source):
-            page.tricks.add("letters-as-entities")
         return
     page.seen += (source, "\n")
     if "://" in source:

@@ -1,32 +1,66 @@
 """Give each element of a message its look, working out each distinct case once."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from genremilter.message import css, limits
-from genremilter.message.elements import Attributes
+from genremilter.message.cache import Cache
 from genremilter.message.look import Look, attribute_declarations, child_look
+from genremilter.message.tags import Tag
 
 NOT_TEXT = "not-text"
 
 _NEVER_DRAWN = frozenset({"style", "script", "title", "template", "noframes", "noembed", "iframe"})
 _STYLED_BY_DEFAULT = _NEVER_DRAWN | {"a"}
 _STYLE_START = re.compile(r"<[sS][tT][yY]")
-_COMMENT_OR_STYLE = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)|style\b[^>]*>?(.*?)(?:</style|\Z))", re.I | re.S
-)
+_COMMENT_OR_STYLE = re.compile(r"<(?:(!--)|style\b[^>]*>?)", re.I)
+_STYLE_END = re.compile(r"</style", re.I)
 _MOST_CLASSES = 20
 
 
-class Context(NamedTuple):
-    trick: str
-    look: Look
-    ancestor_keys: frozenset[str]
+class Context:
+    """What an element passes on to its children. Contexts are told apart by identity."""
+
+    __slots__ = ("ancestor_keys", "look", "trick")
+
+    def __init__(self, trick: str, look: Look, ancestor_keys: frozenset[str]) -> None:
+        self.trick, self.look, self.ancestor_keys = trick, look, ancestor_keys
 
 
 ROOT = Context("", Look(), frozenset())
 _UNDRAWN = Context(NOT_TEXT, Look(), frozenset())
+
+_OwnStyle = tuple[css.Declarations, frozenset[str], css.Declarations]
+"""What a tag's attributes declare, the keys by which rules select it, and its inline style."""
+_own_styles: Cache[tuple[str, str], _OwnStyle] = Cache(kilobytes=1024)
+
+
+def _own_style(tag: Tag) -> _OwnStyle:
+    attributes = tag.styling_attributes()
+    keys = [tag.name, "*", "#" + attributes.get("id", "").lower()]
+    if "class" in attributes:
+        keys += [f".{name}" for name in attributes["class"].lower().split()[:_MOST_CLASSES]]
+    presentation = attribute_declarations(tag.name, attributes)
+    inline = css.inline_declarations(attributes["style"]) if "style" in attributes else ()
+    size = 500 + len(tag.name) + len(tag.styling) + 100 * len(keys) + css.size(inline)
+    return _own_styles.keep((tag.name, tag.styling), (presentation, frozenset(keys), inline), size)
+
+
+def _sheets(html: str) -> Iterator[str]:
+    """The contents of the style elements that are not inside comments."""
+    at = 0
+    while opening := _COMMENT_OR_STYLE.search(html, at):
+        start = opening.end()
+        if opening[1]:
+            at = html.find("-->", start)
+            if at < 0:
+                return
+        else:
+            closing = _STYLE_END.search(html, start)
+            at = closing.start() if closing else len(html)
+            if at > start:
+                yield html[start:at]
 
 
 class Styler:
@@ -35,56 +69,43 @@ class Styler:
     def __init__(self, passed: set[str]) -> None:
         self._passed = passed
         self._sheet = css.Sheet(passed)
-        self._known: dict[tuple[int, str, Attributes], Context] = {}
-        self._contexts: list[Context] = []  # Kept alive, so that their ids stay unique.
+        self._known: dict[tuple[Context, str, str], Context] = {}
         self._styles_left = limits.STYLES
         self._styled_tags, self._all_styled = _STYLED_BY_DEFAULT, False
 
     def read_sheets(self, html: str) -> None:
         """Rules also reach the markup in front of them, so this comes first."""
         if _STYLE_START.search(html):
-            sheets = (found[1] for found in _COMMENT_OR_STYLE.finditer(html) if found[1])
-            self._sheet.add("\n".join(islice(sheets, limits.STYLE_SHEETS)))
+            self._sheet.add("\n".join(islice(_sheets(html), limits.STYLE_SHEETS)))
             self._known.clear()
             self._styled_tags = _STYLED_BY_DEFAULT | self._sheet.keys
             self._all_styled = "*" in self._sheet.keys
 
-    def derive(self, parent: Context, tag: str, attributes: Attributes) -> Context:
-        if not (attributes or tag in self._styled_tags or self._all_styled):
+    def derive(self, parent: Context, tag: Tag) -> Context:
+        if not (tag.styling or tag.name in self._styled_tags or self._all_styled):
             return parent
-        case = (id(parent), tag, attributes)
+        case = (parent, tag.name, tag.styling)
         context = self._known.get(case)
         if context is None:
-            context = self._known[case] = self._work_out(parent, tag, dict(attributes))
+            context = self._known[case] = self._work_out(parent, tag)
         return context
 
-    def _work_out(self, parent: Context, tag: str, attributes: dict[str, str]) -> Context:
-        if tag in _NEVER_DRAWN or parent is _UNDRAWN:
+    def _work_out(self, parent: Context, tag: Tag) -> Context:
+        if tag.name in _NEVER_DRAWN or parent is _UNDRAWN:
             return _UNDRAWN
         if self._styles_left <= 0:
             self._passed.add("styles")
             return parent
-        declarations = attribute_declarations(tag, attributes)
-        ancestor_keys = parent.ancestor_keys
-        if self._sheet.keys:
-            classes = attributes.get("class", "").lower().split()[:_MOST_CLASSES]
-            keys = {
-                tag,
-                "*",
-                "#" + attributes.get("id", "").lower(),
-                *[f".{name}" for name in classes],
-            }
-            if keys := keys & self._sheet.keys:
-                self._styles_left -= 1
-                declarations += self._sheet.matching(keys, ancestor_keys)
-                ancestor_keys |= keys & self._sheet.ancestor_keys
-        if "style" in attributes:
-            declarations += css.inline_declarations(attributes["style"])
-        look = parent.look
-        if declarations:
+        declarations, keys, inline = _own_styles.get((tag.name, tag.styling)) or _own_style(tag)
+        look, ancestor_keys, sheet = parent.look, parent.ancestor_keys, self._sheet
+        if sheet.keys and (keys := keys & sheet.keys):
+            self._styles_left -= 1
+            declarations += sheet.matching(keys, ancestor_keys)
+            if not sheet.ancestor_keys.isdisjoint(keys):
+                ancestor_keys |= keys & sheet.ancestor_keys
+        if declarations := declarations + inline:
             self._styles_left -= 1
             look = child_look(look, declarations)
         if look == parent.look and ancestor_keys == parent.ancestor_keys:
             return parent
-        self._contexts.append(Context(look.trick, look, ancestor_keys))
-        return self._contexts[-1]
+        return Context(look.trick, look, ancestor_keys)
