@@ -3,7 +3,9 @@
 from ipaddress import ip_address
 
 import pytest
+from publicsuffixlist import PublicSuffixList
 
+from genremilter.features.domains import registered_domain, suffix_list
 from genremilter.features.envelope import Envelope
 from genremilter.features.hashing import Grams, distinct_slots, hash_words
 from genremilter.features.regions import extract_regions
@@ -136,3 +138,13 @@ def test_words_ignore_case_and_repeats_and_split_unspaced_scripts():
 
     assert hashes("Über, ÜBER «alles»") == hashes("über alles")
     assert set(hashes("开会")) < set(hashes("明天开会。"))
+
+
+def test_registered_domains_agree_with_the_library_under_every_rule():
+    library = PublicSuffixList()
+    for rule in map(bytes.decode, suffix_list()):
+        suffix = rule.lstrip("!").replace("*", "any")
+        for name in {suffix, suffix.encode("idna").decode(), suffix.partition(".")[2] or "other"}:
+            for host in (name, f"a.{name}", f"B.a.{name}", f"c..{name}"):
+                expected = library.privatesuffix(host) if host.count(".") > 1 else None
+                assert registered_domain(host) == (expected or host)

@@ -39,7 +39,7 @@ def field_regions(message: Message, signs: set[str]) -> dict[str, str]:
         if name in ADDRESS_FIELDS:
             pieces, mailbox, tricks = _address_regions(name, value[:_ADDRESS_WINDOW])
             regions |= pieces
-            message.tricks |= tricks
+            message.tricks.update(tricks)
             if mailbox:
                 first[name] = mailbox
         elif name != "subject":

@@ -2,7 +2,7 @@
 
 import re
 import string
-import struct
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import repeat
@@ -12,15 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genremilter.features.regions import TOKEN_REGIONS, Regions
+from genremilter.message.charsets import rare_characters
+from genremilter.message.patterns import lazy
 
 Hashes = NDArray[np.uint32]
 
 _IN_WORDS = (string.ascii_letters + string.digits + "$!%'").encode()
 _LOWER_WORDS = bytes(byte if byte in _IN_WORDS or byte > 127 else 32 for byte in range(256)).lower()
-_WIDE_PUNCTUATION = re.compile(
+_WIDE_PUNCTUATION = lazy(
     "[\xa1\xab\xbb\xbf\u060c\u2010-\u205e\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]"
 )
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
+_UNSPACED_SCRIPT = lazy("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
 _SHAPES = bytes.maketrans(
     (string.ascii_lowercase + string.ascii_uppercase + string.digits).encode(),
     b"a" * 26 + b"A" * 26 + b"0" * 10,
@@ -43,10 +45,18 @@ def words(region: str, text: str) -> list[bytes]:
     if region in TOKEN_REGIONS:
         return text.encode().split()
     if not text.isascii():
-        text = _UNSPACED_SCRIPT.sub(
-            _pairs, _WIDE_PUNCTUATION.sub(" ", text.lower().replace("’", "'"))
-        )
+        text = _spell_out(text)
     return text.encode().translate(_LOWER_WORDS).split()
+
+
+def _spell_out(text: str) -> str:
+    """Do for the characters beyond ASCII what a table of bytes does for the others."""
+    rare = rare_characters(text)
+    if rare != rare.lower():
+        text = text.lower()
+    for mark in set(_WIDE_PUNCTUATION().findall(rare)):
+        text = text.replace(mark, "'" if mark == "’" else " ")
+    return _UNSPACED_SCRIPT().sub(_pairs, text) if _UNSPACED_SCRIPT().search(rare) else text
 
 
 def _pairs(run: re.Match[str]) -> str:
@@ -54,8 +64,8 @@ def _pairs(run: re.Match[str]) -> str:
 
 
 def _word_hashes(name: str, text: str) -> bytes:
-    hashes = [*map(crc32, dict.fromkeys(words(name, text)), repeat(salt(name)))]
-    return struct.pack(f"<{len(hashes)}I", *hashes)
+    distinct = dict.fromkeys(words(name, text))
+    return array("I", [*map(crc32, distinct, repeat(salt(name)))]).tobytes()
 
 
 _short_word_hashes = lru_cache(maxsize=4096)(_word_hashes)  # Most header fields recur.
@@ -68,7 +78,7 @@ def hash_words(regions: Regions, names: Iterable[str]) -> Hashes:
         for name in names
         if (text := regions.get(name))
     ]
-    return np.frombuffer(b"".join(packed), _HASH)
+    return np.frombuffer(b"".join(packed), np.uint32)
 
 
 class Grams:

@@ -26,7 +26,11 @@ def routing_features(regions: Regions, content: Hashes) -> tuple[bytes, bytes, b
 
     `content` is `hash_words(regions, ROUTED_REGIONS)`, which the spam model needs anyway.
     """
-    return _fact_keys(facts(regions)), _lead_grams(regions), content.tobytes()
+    return (
+        _fact_keys(facts(regions)),
+        _lead_grams(regions),
+        content.astype("<u4", copy=False).tobytes(),
+    )
 
 
 def facts(regions: Regions) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ label away. No list of them can be complete, so we keep only fields that a sende
 
 import re
 
+from genremilter.message.patterns import lazy
+
 # Left out although senders write them: Date (an MTA adds a missing one), Bcc (an MTA drops it),
 # Content-Transfer-Encoding (an MTA recodes bodies) and Received (in a file, nothing reliably
 # tells this site's hops from the sender's).
@@ -24,18 +26,20 @@ SENDER_FIELDS = (
 # What Postfix and Sendmail make up for a message without an id: the time and the queue id.
 _MTA_MESSAGE_ID = re.compile(r"<(\d{12}|\d{14})\.[0-9A-Za-z]{6,20}@|<4[0-9A-Za-z]{9,16}z\w+@")
 _FILTER_TAG = re.compile(
-    r"^(?:[\[({*]+ ?(?:possible |suspected )?spam\b[^\])}*]{0,12}[\])}*]+ ?)+", re.I
+    r"(?:[\[({*]+ ?(?:possible |suspected )?spam\b[^\])}*]{0,12}[\])}*]+ ?)+", re.I
 )
 
 # Postfix breaks a long line after 998 bytes, and Sendmail with a "!" after 989.
 SHORTEST_BROKEN_LINE = 989
-_POSTFIX_BREAK = re.compile(rb"\n (?<=^.{998}\n )", re.M)
-_SENDMAIL_BREAK = re.compile(rb"!\n(?:(?<=^.{988}!\n)|(?<=^.{989}!\n)) ?", re.M)
-_MBOX_QUOTE = re.compile(rb"^>+(?=From )", re.M)
+_BROKEN_LENGTHS = (989, 990, 998)
+_POSTFIX_BREAK = lazy(rb"\n (?<=^.{998}\n )", re.M)
+_SENDMAIL_BREAK = lazy(rb"!\n(?:(?<=^.{988}!\n)|(?<=^.{989}!\n)) ?", re.M)
+_MBOX_QUOTE = lazy(rb"^>+(?=From )", re.M)
 
 
 def without_filter_tag(subject: str) -> str:
-    return _FILTER_TAG.sub("", subject)
+    tag = _FILTER_TAG.match(subject)
+    return subject[tag.end() :] if tag else subject
 
 
 def is_made_up_by_mta(message_id: str) -> bool:
@@ -43,16 +47,20 @@ def is_made_up_by_mta(message_id: str) -> bool:
 
 
 def rejoin_lines(data: bytes) -> bytes:
-    # A long line covers a whole stretch of half its length, so most bodies need no closer look.
-    stretch = SHORTEST_BROKEN_LINE // 2
-    for start in range(0, len(data) - stretch, stretch):
-        if data.find(b"\n", start, start + stretch) < 0:
-            break
-    else:
-        return data
-    return _SENDMAIL_BREAK.sub(b"", _POSTFIX_BREAK.sub(b"", data))
+    # Striding from line end to line end shows that most bodies have no line of such a length.
+    start, last_start = 0, len(data) - SHORTEST_BROKEN_LINE
+    while start < last_start:
+        end = data.rfind(b"\n", start, start + SHORTEST_BROKEN_LINE)
+        if end < 0:
+            end = data.find(b"\n", start)
+            if end < 0:
+                break
+            if end - start in _BROKEN_LENGTHS:
+                return _SENDMAIL_BREAK().sub(b"", _POSTFIX_BREAK().sub(b"", data))
+        start = end + 1
+    return data
 
 
 def unquote_from_lines(text: bytes) -> bytes:
     """Drop what an mbox puts before "From ". Its dialects disagree, so drop every ">"."""
-    return _MBOX_QUOTE.sub(b"", text) if b">From " in text else text
+    return _MBOX_QUOTE().sub(b"", text) if b">From " in text else text

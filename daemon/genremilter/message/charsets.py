@@ -1,12 +1,18 @@
 """Bytes to text, with charset labels read as mail clients read them (the WHATWG labels)."""
 
 from functools import lru_cache
+from typing import Any
 
+import numpy as np
 import webencodings
+
+_NOT_LIKE_ASCII = ("utf-16le", "utf-16be", "iso-2022-jp")
+_WORTH_SIFTING = 400
+_LAST_ASCII = np.array(127, np.uint32)
 
 
 @lru_cache(maxsize=256)
-def _encoding(label: str) -> object:
+def _encoding(label: str) -> Any:
     encoding = webencodings.lookup(label)
     # For browsers' sake, WHATWG maps a few labels to an encoding that erases the text.
     return None if encoding is None or encoding.name == "replacement" else encoding
@@ -15,7 +21,7 @@ def _encoding(label: str) -> object:
 def decode(data: bytes, label: str = "") -> str:
     """Decode a body. Never raises: bytes that fit no character become U+FFFD."""
     encoding = _encoding(label)
-    if encoding is None:
+    if encoding is None or (data.isascii() and encoding.name not in _NOT_LIKE_ASCII):
         return decode_unlabelled(data)
     text: str = webencodings.decode(data, encoding, errors="replace")[0]
     return text
@@ -27,3 +33,14 @@ def decode_unlabelled(data: bytes, likely_label: str = "") -> str:
         return data.decode()
     except UnicodeDecodeError:
         return decode(data, likely_label if _encoding(likely_label) else "windows-1252")
+
+
+def rare_characters(text: str) -> str:
+    """A short text that holds every character of `text` beyond ASCII, and perhaps others.
+
+    Searching it is far cheaper than taking a class of characters through the whole text.
+    """
+    if len(text) < _WORTH_SIFTING:
+        return text
+    codes = np.frombuffer(text.encode("utf-32"), np.uint32)  # The byte order mark is kept, too.
+    return codes.compress(codes > _LAST_ASCII).tobytes().decode("utf-32")

@@ -2,17 +2,21 @@
 
 import colorsys
 import re
-from functools import lru_cache
-
-import webcolors
+from functools import cache, lru_cache
 
 Colour = tuple[float, float, float, float]
 """Red, green, blue and opacity, each from 0 to 1."""
 
-_NAMES = frozenset(webcolors.names())
 _HEX = re.compile(r"#(?:[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _NUMBER = r"[\s,/]*(-?(?:\d{1,9}(?:\.\d*)?|\.\d+))(?![\d.])(%|deg|)"
 _FUNCTION = re.compile(rf"(rgb|hsl)a?\({_NUMBER * 3}(?:{_NUMBER})?\s*\)")
+
+
+@cache
+def _named_colours() -> dict[str, str]:
+    import webcolors  # Slow to import.
+
+    return {name: webcolors.name_to_hex(name) for name in webcolors.names()}
 
 
 @lru_cache(maxsize=1024)
@@ -20,8 +24,8 @@ def css_colour(value: str) -> Colour | None:
     """`value` is in lower case. None if it is no colour that mail clients know."""
     if value == "transparent":
         return 0.0, 0.0, 0.0, 0.0
-    if value in _NAMES:
-        value = webcolors.name_to_hex(value)
+    if value.isalpha():
+        value = _named_colours().get(value, value)
     if _HEX.fullmatch(value):
         digits = value[1:] if len(value) > 5 else "".join(digit * 2 for digit in value[1:])
         red, green, blue, alpha = bytes.fromhex(digits.ljust(8, "f"))
@@ -41,6 +45,8 @@ def css_colour(value: str) -> Colour | None:
 @lru_cache(maxsize=256)
 def attribute_colour(value: str) -> str:
     """HTML makes a colour of nearly any text. Returns it as CSS, or nothing."""
+    import webcolors
+
     try:
         return webcolors.rgb_to_hex(webcolors.html5_parse_legacy_color(value))
     except ValueError:

@@ -81,7 +81,7 @@ class Sheet:
         self.keys |= self.ancestor_keys
 
     def matching(self, keys: frozenset[str], ancestors: frozenset[str]) -> Declarations:
-        rules = []
+        rules: list[tuple[int, int, _Rule]] = []
         for key in keys:
             rules += self._rules.get(key, ())
         rules.sort()

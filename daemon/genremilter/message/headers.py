@@ -2,13 +2,14 @@
 
 import binascii
 import re
-from itertools import groupby, repeat
+from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from genremilter.message import limits
 from genremilter.message.canonical import SHORTEST_BROKEN_LINE, rejoin_lines
 from genremilter.message.charsets import decode, decode_unlabelled
+from genremilter.message.patterns import lazy
 from genremilter.message.transfer import decode_base64
 
 Fields = dict[bytes, list[bytes]]
@@ -17,12 +18,14 @@ Fields = dict[bytes, list[bytes]]
 FIELD_NAME = rb"[!-9;-~]+[ \t]*:"  # RFC 5322 3.6.8, with the obsolete space before the colon
 
 _FIELD_START = re.compile(FIELD_NAME)
-_HEADER_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
+_HEADER_END = re.compile(rb"\n(?![ \t])(?!%b)" % FIELD_NAME)
 _FIELD_BREAK = re.compile(rb"\n(?![ \t])")
-_PARAMETER = re.compile(rb'[;\s]([\w-]+)(\*\d{1,3})?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^;]*))')
-_QUOTED_PAIR = re.compile(rb"\\(.)")
-_ENCODED_WORD = re.compile(r"=\?([^?\s*]+)(?:\*[\w-]*)?\?([bBqQ])\?([^?]*)\?=")
-_MAILBOX = re.compile(r'(?:"[^"]*"|\([^()]*\)|[^,"])+')
+_PARAMETER = re.compile(
+    rb'[;\s]([\w-]+)(\*\d{1,3})?(\*)?\s*=\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)"?|([^;]*))'
+)
+_QUOTED_PAIR = lazy(rb"\\(.)")
+_ENCODED_WORD = lazy(r"=\?([^?\s*]+)(?:\*[\w-]*)?\?([bBqQ])\?([^?]*)\?=")
+_MAILBOX = re.compile(r'(?:"[^"]*"|\([^()]*\)|[^,"(]+|\()+')
 _ADDRESS = re.compile(r'(?<![^\s<>()",;:])([^\s<>()",;:@]+)@([^\s<>()",;:@]*)')
 
 
@@ -47,10 +50,11 @@ def split_header(data: bytes, start: int, end: int, passed: set[str]) -> tuple[F
     *lines, rest = _FIELD_BREAK.split(header + b"\n", limits.HEADER_FIELDS)
     if rest.strip():
         passed.add("header-fields")
-    if max(map(len, lines)) > SHORTEST_BROKEN_LINE:
-        lines = [_within_limit(rejoin_lines(line), passed) for line in lines]
     fields: Fields = {}
-    for name, _, value in map(bytes.partition, lines, repeat(b":")):
+    for line in lines:
+        if len(line) > SHORTEST_BROKEN_LINE:
+            line = _within_limit(rejoin_lines(line), passed)
+        name, _, value = line.partition(b":")
         name = name.rstrip().lower()
         if name in fields:
             fields[name].append(value)
@@ -75,7 +79,7 @@ def parameters(value: bytes) -> Fields:
     found: Fields = {}
     sections: dict[bytes, list[tuple[int, bytes, bytes]]] = {}
     for name, number, extended, quoted, bare in _PARAMETER.findall(value):
-        text = _QUOTED_PAIR.sub(rb"\1", quoted) if b"\\" in quoted else quoted or bare.strip()
+        text = _QUOTED_PAIR().sub(rb"\1", quoted) if b"\\" in quoted else quoted or bare.strip()
         if number or extended:
             sections.setdefault(name.lower(), []).append((int(number[1:] or 0), extended, text))
         else:
@@ -99,7 +103,7 @@ def decode_words(value: str) -> str:
     """Decode RFC 2047 words, also inside other words and with a character split across two."""
     if "=?" not in value:
         return value
-    lead, *rest = _ENCODED_WORD.split(value)
+    lead, *rest = _ENCODED_WORD().split(value)
     runs: list[tuple[str, bytes]] = [("", lead.encode())]
     for at in range(0, len(rest), 4):
         label, scheme, text, gap = rest[at : at + 4]

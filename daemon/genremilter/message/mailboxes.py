@@ -5,9 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
-from stat import S_ISREG
+from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 from genremilter.message import limits
@@ -39,20 +38,18 @@ def read_path(path: str) -> Iterator[Stored]:
     """Raises OSError for what cannot be read."""
     if path == "-":
         yield from _numbered(path, sys.stdin.buffer.read())
-    elif os.path.isdir(os.path.join(path, "cur")) or os.path.isdir(os.path.join(path, "new")):
-        yield from _read_maildir(path)
-    elif os.path.isdir(path):
-        for name in _entries(path):
-            yield from read_path(name)
-    else:
-        with ExitStack() as stack:
-            file = stack.enter_context(open(path, "rb", buffering=0))
-            status = os.fstat(file.fileno())
+    elif not S_ISDIR((status := os.stat(path)).st_mode):
+        with open(path, "rb", buffering=0) as file:
             if S_ISREG(status.st_mode) and status.st_size > _READ_WHOLE_BELOW:
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                yield from _numbered(path, stack.enter_context(mapped))
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+                    yield from _numbered(path, mapped)
             else:
                 yield from _numbered(path, file.readall())
+    elif os.path.isdir(os.path.join(path, "cur")) or os.path.isdir(os.path.join(path, "new")):
+        yield from _read_maildir(path)
+    else:
+        for name in _entries(path):
+            yield from read_path(name)
 
 
 def _read_maildir(path: str) -> Iterator[Stored]:

@@ -25,7 +25,8 @@ def read_markup(html: str, page: Page) -> None:
         _draw(html, page)
     if page.full_text:
         for url in islice(_HREF.finditer(html), 2 * limits.LINK_WINDOW):
-            page.add_link(unescape(url[1]))
+            if not page.add_link(unescape(url[1])):
+                break
     if "&" in html and _LETTER_AS_ENTITY.search(html, html.index("&")):
         page.tricks.add("letters-as-entities")
 

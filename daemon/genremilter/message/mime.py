@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from genremilter.message import limits
@@ -20,22 +20,25 @@ from genremilter.message.transfer import decode_body
 
 _MEDIA_TYPE = re.compile(rb"[a-z0-9][\w.+-]{0,40}/[\w.+-]{1,80}")
 _DASH_LINE = re.compile(rb"\n--(.*)")
+_DASH_STRETCH = 1024
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
 _SHOWN_TYPES = ("text/", "message/delivery-status", "message/feedback-report")
 _SHORT_TYPE = 70  # Without a boundary or a file name, the same few recur.
 _MOST_ENCODED_BYTES_PER_BYTE = 4
 
 
-@dataclass(slots=True)
 class Part:
-    media_type: str
-    size: int = 0
-    charset: str = ""
-    filename: str = ""
-    content: bytes = b""
-    """The decoded bytes of text that a client can show inline. Attachments are never decoded."""
-    shown: bool = True
-    """False for an alternative that the client passes over."""
+    __slots__ = ("charset", "content", "filename", "media_type", "shown", "size")
+
+    def __init__(self, media_type: str, charset: str) -> None:
+        self.media_type = media_type
+        self.charset = charset
+        self.size = 0
+        self.filename = ""
+        self.content = b""
+        """The decoded bytes of text that a client shows inline. Attachments are never decoded."""
+        self.shown = True
+        """False for an alternative that the client passes over."""
 
 
 def _parse_type(value: bytes) -> tuple[str, str, Fields]:
@@ -45,20 +48,30 @@ def _parse_type(value: bytes) -> tuple[str, str, Fields]:
     return declared[0].decode() if declared else "", charset[:_SHORT_TYPE], named
 
 
-_parse_short_type = lru_cache(maxsize=512)(_parse_type)
+_parse_short_type = lru_cache(maxsize=128)(_parse_type)
+
+
+def _find_dash_lines(data: bytes, end: int) -> Iterator[re.Match[bytes]]:
+    """Base64 has no dash, and one byte is sought so fast that attachments cost next to nothing."""
+    stop = 0
+    while (dash := data.find(b"-", stop, end)) >= 0:
+        stop = data.find(b"\n", dash + _DASH_STRETCH, end)
+        stop = end if stop < 0 else stop
+        yield from _DASH_LINE.finditer(data, dash - 1, stop)
 
 
 class _Source:
-    """The bytes of a message, with the lines that could be boundaries found in one pass."""
+    """The bytes of a message up to `end`, with the lines that could be boundaries found once."""
 
-    def __init__(self, data: bytes, passed: set[str]) -> None:
+    def __init__(self, data: bytes, end: int, passed: set[str]) -> None:
         self.data = data
+        self._end = end
         self._passed = passed
+        self._dash_lines: dict[bytes, list[tuple[int, int]]] | None = None
 
-    @cached_property
-    def _dash_lines(self) -> dict[bytes, list[tuple[int, int]]]:
+    def _index_dash_lines(self) -> dict[bytes, list[tuple[int, int]]]:
         spans: dict[bytes, list[tuple[int, int]]] = {}
-        lines = _DASH_LINE.finditer(self.data)
+        lines = _find_dash_lines(self.data, self._end)
         for line in islice(lines, limits.DASH_LINES):
             spans.setdefault(line[1].rstrip(), []).append(line.span())
         if next(lines, None):
@@ -66,6 +79,8 @@ class _Source:
         return spans
 
     def _lines(self, text: bytes, start: int, end: int) -> list[tuple[int, int]]:
+        if self._dash_lines is None:
+            self._dash_lines = self._index_dash_lines()
         spans = self._dash_lines.get(text, [])
         low = bisect_left(spans, (start - 1, 0))
         return spans[low : min(bisect_left(spans, (end, 0)), low + limits.PARTS + 1)]
@@ -93,7 +108,7 @@ class _Walk:
         content_type = first(fields, b"content-type")
         parse = _parse_short_type if len(content_type) < _SHORT_TYPE else _parse_type
         media_type, charset, named = parse(content_type)
-        part = Part(media_type or default, 0, charset)
+        part = Part(media_type or default, charset)
         self.parts.append(part)
         encoding = first(fields, b"content-transfer-encoding").lower()
 
@@ -105,8 +120,9 @@ class _Walk:
             part.media_type = "text/plain"  # Without a boundary, clients show the body as it is.
         if part.media_type in _MESSAGE_TYPES:
             if encoding in (b"base64", b"quoted-printable"):
-                source = _Source(self._decode(source, start, end, encoding, "plain"), self._passed)
-                start, end = 0, len(source.data)
+                data = self._decode(source, start, end, encoding, "plain")
+                start, end = 0, len(data)
+                source = _Source(data, end, self._passed)
             self._visit_children(source, part, [(start, end)], depth + 1)
             return
 
@@ -123,7 +139,7 @@ class _Walk:
         part.content = unquote_from_lines(self._decode(source, start, end, encoding, kind))
         if "16" not in part.charset:  # In UTF-16 those bytes are halves of characters.
             part.content = part.content.rstrip()
-        if first(named, b"delsp").lower() == b"yes":  # RFC 3676 4.2
+        if b"delsp" in named and first(named, b"delsp").lower() == b"yes":  # RFC 3676 4.2
             part.content = part.content.replace(b" \n", b"")
         part.size = len(part.content)
 
@@ -169,8 +185,8 @@ def _richness(alternative: list[Part]) -> tuple[bool, bool]:
     return "text/html" in types, "text/plain" in types
 
 
-def read_parts(data: bytes, fields: Fields, body: int, passed: set[str]) -> list[Part]:
+def read_parts(data: bytes, fields: Fields, body: int, end: int, passed: set[str]) -> list[Part]:
     """Every part of the message whose `fields` end at `body`, containers included, in order."""
     walk = _Walk(passed)
-    walk.visit(_Source(data, passed), fields, body, len(data), 0, "text/plain")
+    walk.visit(_Source(data, end, passed), fields, body, end, 0, "text/plain")
     return walk.parts

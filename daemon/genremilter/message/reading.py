@@ -1,9 +1,8 @@
 """`read_message` turns any bytes into a Message, within the limits. It does not raise."""
 
-import hashlib
 import re
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from genremilter.message import limits
 from genremilter.message.canonical import SENDER_FIELDS, is_made_up_by_mta, without_filter_tag
@@ -11,19 +10,21 @@ from genremilter.message.charsets import decode
 from genremilter.message.headers import Fields, decode_words, first, split_header, unfold
 from genremilter.message.mime import Part, read_parts
 from genremilter.message.page import Link, Page
-from genremilter.message.repairs import repair
+from genremilter.message.patterns import lazy
+from genremilter.message.repairs import repair, single_spaced
+from genremilter.message.transfer import with_lf
 
 _SENDER_FIELDS = {name.encode(): name for name in SENDER_FIELDS}
 _URL = re.compile(r"://[^\s<>\"]+")
-_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]{4,15}(?!\S)")
-_PUNCTUATION = re.compile(r"[\W_]+")
+_PLAIN_WORD = lazy(r"\s([^\W\d_]{4,15})(?!\S)")
+_PUNCTUATION = lazy(r"[\W_]+")
+_TAIL_BYTES = 1024
 _WORDS_COMPARED = 30
 _FEWEST_WORDS_COMPARED = 5
 _DIGEST_TEXT_BYTES = 64 * 1024
 
 
-@dataclass(slots=True)
-class Message:
+class Message(NamedTuple):
     fields: dict[str, str]
     """The topmost value of each field that the sender wrote, unfolded, in the message's order."""
     raw_fields: Fields
@@ -47,8 +48,10 @@ class Message:
 
         Stores keep digests for good, so what goes into one must never change.
         """
+        import hashlib  # Slow to import, and scoring a file does not need it.
+
         named = (self.fields.get(name, "") for name in ("message-id", "subject"))
-        sender = _PUNCTUATION.sub("", self.fields.get("from", "").lower())  # MTAs respell it.
+        sender = _PUNCTUATION().sub("", self.fields.get("from", "").lower())  # MTAs respell it.
         hashed = hashlib.sha256("\n".join((*named, sender)).encode())
         for part in self.parts:
             hashed.update(part.filename.encode() + part.content[:_DIGEST_TEXT_BYTES])
@@ -57,37 +60,42 @@ class Message:
 
 def read_message(raw: bytes) -> Message:
     passed: set[str] = set()
-    data = raw[: limits.RAW_BYTES]
-    data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    data = with_lf(raw[: limits.RAW_BYTES])
     if len(data) > limits.MESSAGE_BYTES or len(raw) > limits.RAW_BYTES:
         passed.add("message-bytes")
-    data = data[: limits.MESSAGE_BYTES].rstrip(b"\n")
-    raw_fields, body = split_header(data, 0, len(data), passed)
-    parts = read_parts(data, raw_fields, body, passed)
-    fields = _sender_fields(raw_fields, next((part.charset for part in parts if part.charset), ""))
+    end = _end_of_last_line(data, min(len(data), limits.MESSAGE_BYTES))
+    raw_fields, body = split_header(data, 0, end, passed)
+    parts = read_parts(data, raw_fields, body, end, passed)
 
     page = Page(passed)
+    charset = ""
+    alternative = None
     for part in parts:
+        charset = charset or part.charset
         if part.content and part.shown:
             _show(part, page)
+        elif part.content and part.media_type == "text/plain":
+            alternative = alternative or part
     text = page.full_text or page.read_text()
-    for part in parts:
-        if part.content and not part.shown and part.media_type == "text/plain":
-            _compare_alternative(part, text, page)
-            break
+    if alternative:
+        _compare_alternative(alternative, text, page)
+    fields = _sender_fields(raw_fields, charset)
+    subject = repair(fields.get("subject", ""), limits.FIELD_WINDOW, page.tricks)
+    hidden = repair(" ".join(page.hidden), limits.HIDDEN_WINDOW, set()) if page.hidden else ""
+    markup = single_spaced("".join(page.tags)[: limits.MARKUP_WINDOW]) if page.tags else ""
+    page.links.pop("", None)
+    links, images, tricks = [*page.links.values()], page.images, page.tricks
     return Message(
-        fields,
-        raw_fields,
-        parts,
-        subject=repair(fields.get("subject", ""), limits.FIELD_WINDOW, page.tricks),
-        text=text,
-        hidden=repair(" ".join(page.hidden), limits.HIDDEN_WINDOW, set()) if page.hidden else "",
-        markup=" ".join("".join(page.tags)[: limits.MARKUP_WINDOW].split()),
-        links=[link for link in page.links.values() if link.url],
-        images=page.images,
-        tricks=page.tricks,
-        limits_passed=passed,
+        fields, raw_fields, parts, subject, text, hidden, markup, links, images, tricks, passed
     )
+
+
+def _end_of_last_line(data: bytes, end: int) -> int:
+    """As `rstrip` would find it, but without a copy of what may be 10 MB."""
+    while data.endswith(b"\n", 0, end):
+        start = max(0, end - _TAIL_BYTES)
+        end = start + len(data[start:end].rstrip(b"\n"))
+    return end
 
 
 def _sender_fields(raw_fields: Fields, body_charset: str) -> dict[str, str]:
@@ -110,19 +118,18 @@ def _show(part: Part, page: Page) -> None:
         read_markup(source, page)
         return
     page.seen += (source, "\n")
-    if "://" in source:
-        for url in islice(_URL.finditer(source), limits.LINK_WINDOW):
-            page.add_link("http" + url[0])
+    for url in islice(_URL.finditer(source), limits.LINK_WINDOW):
+        page.add_link("http" + url[0])
 
 
 def _compare_alternative(plain: Part, text: str, page: Page) -> None:
     """A plain alternative that says something else than the HTML is hidden text."""
     said = decode(plain.content[: limits.TEXT_WINDOW], plain.charset)
-    words = [word[0].lower() for word in islice(_PLAIN_WORD.finditer(said), _WORDS_COMPARED)]
+    words = [word[1] for word in islice(_PLAIN_WORD().finditer(" " + said), _WORDS_COMPARED)]
+    if len(words) < _FEWEST_WORDS_COMPARED:
+        return
     drawn = f"{text} {' '.join(page.hidden)[: limits.TEXT_WINDOW]}".lower()
-    if (
-        len(words) >= _FEWEST_WORDS_COMPARED
-        and sum(word in drawn for word in words) < len(words) / 2
-    ):
+    agreeing = filter(drawn.__contains__, map(str.lower, words))
+    if not any(islice(agreeing, (len(words) - 1) // 2, None)):  # Fewer than half.
         page.tricks.add("alternatives-disagree")
         page.hidden.append(said)

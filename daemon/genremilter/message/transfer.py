@@ -21,9 +21,11 @@ def decode_base64(data: bytes) -> bytes:
 def decode_body(data: bytes, encoding: bytes) -> bytes:
     """The content of a part, with LF line ends."""
     if b"base64" in encoding:
-        return decode_base64(data).replace(b"\r\n", b"\n")
+        return with_lf(decode_base64(data))
     if b"quoted-printable" in encoding:
-        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", data, _PADDED_RUNS)).replace(
-            b"\r\n", b"\n"
-        )
+        return with_lf(binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", data, _PADDED_RUNS)))
     return data
+
+
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data  # One byte is sought faster.
