@@ -213,3 +213,16 @@ def test_one_user_changes_only_so_much_in_a_day():
     assert shared.score(unknown[-1]) == before
     shared.hear(1, unknown[-1], True, day=2)
     assert shared.score(unknown[-1]) > before
+
+
+def test_run_of_spam_reports_stops_teaching_until_ham_comes_too():
+    shared, probe = Shared(), mail.sample("spam", 5000)
+    scores = []
+    for number in range(1000, 1030):
+        shared.hear(1, mail.sample("spam", number), True)
+        scores.append(shared.score(probe))
+    assert len(set(scores)) == 20
+    shared.hear(1, mail.sample("ham", 1000), False)
+    before = shared.score(probe)
+    shared.hear(1, mail.sample("spam", 1030), True)
+    assert shared.score(probe) > before

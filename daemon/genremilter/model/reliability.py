@@ -11,7 +11,7 @@ from genremilter.model.lessons import Context, Observation, Witness
 
 _USERS, _PROBES = 2**16, 8
 _MESSAGES = 2**16
-_CONTRADICTED, _EXPECTED, _LESSONS, _DAY, _SPENT = _COLUMNS = range(5)
+_CONTRADICTED, _EXPECTED, _LESSONS, _DAY, _SPENT, _SPAM_LEAD = _COLUMNS = range(6)
 
 _BENEFIT_OF_DOUBT = 2.0  # Contradictions, as many seen as expected, that a new user starts with.
 _TOLERATED = 1.8  # Times the expected. Users who look at everything move more than others.
@@ -19,6 +19,8 @@ _STEEPNESS = 3
 _MEMORY = 80  # Past so many contradictions and expected ones, the old count for less.
 DAILY_CHANGE = 5.0
 """The sum of the changes in probability that one user's words may ask for."""
+DAILY_SPAM_LEAD = 20
+"""By how many their words for spam may outnumber those for ham. A run of them lifts all scores."""
 # Until others have given so many lessons, the model is one user's own and nothing needs guarding.
 _OTHERS_LESSONS = 100
 
@@ -66,10 +68,11 @@ class Reliability:
         row = self._row(witness.user)
         if witness.day is not None and not self._is_alone(row, lessons):
             if row[_DAY] != witness.day:
-                row[_DAY], row[_SPENT] = witness.day, 0
-            if row[_SPENT] >= DAILY_CHANGE:
+                row[_DAY:] = witness.day, 0, 0
+            if row[_SPENT] >= DAILY_CHANGE or (evidence > 0 and row[_SPAM_LEAD] >= DAILY_SPAM_LEAD):
                 return False
             row[_SPENT] += change
+            row[_SPAM_LEAD] += 1 if evidence > 0 else -1
         slot = witness.message % _MESSAGES
         self._testimony[slot] = self.testimony(witness) + evidence
         self._messages[slot] = witness.message
