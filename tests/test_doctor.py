@@ -108,6 +108,12 @@ def test_an_empty_state_stays_empty_and_a_check_that_fails_stops_no_other(site, 
         assert words in report
 
 
+def test_a_check_that_needs_root_says_so(open_folder, monkeypatch):
+    SpoolFolder(open_folder / "spool").set_up()
+    monkeypatch.setattr(os, "geteuid", lambda: DAEMON_UID)
+    expect(lambda: check_spool(open_folder / "spool", open_folder), WARNING, "not checked in full")
+
+
 def test_a_daemon_that_listens_elsewhere_is_not_taken_for_stopped(site):
     with Daemon(site) as daemon:
         http = "127.0.0.1", int(daemon.http.rpartition(":")[2])
@@ -226,7 +232,12 @@ def test_sendmail_settings(open_folder):
     expect(check("Xgenremilter,", "Xgenremilter, F=R,"), FAULT, "refused for good")
     path = open_folder / "run" / "milter"
     path.parent.mkdir(0o700)
-    expect(check(f"inet:{port}@127.0.0.1", f"local:{path}", path), FAULT, "may not enter", True)
+    by_path = check(f"inet:{port}@127.0.0.1", f"local:{path}", path)
+    os.chown(path.parent, 0, DAEMON_UID)
+    path.parent.chmod(0o750)
+    assert [each.fix for each in troubles(by_path())] == [f"usermod -aG {DAEMON_UID} nobody"]
+    path.parent.chmod(0o775)
+    expect(by_path, FAULT, "unsafe", mend=True)
 
 
 def test_the_dovecot_plugin(open_folder):

@@ -52,6 +52,8 @@ def _check_logins(settings: Settings) -> Findings:
         except FAILURES as error:
             failures[table] += 1
             yield fault(f"{account}: {explain(error)}", _FIX)
+        except Exception as error:  # An answer that IMAPClient cannot parse may quote mail.
+            yield fault(f"{account}: cannot read the answer ({type(error).__name__})", _FIX)
     if untried:
         yield warning(f"accounts not tried after those failures: {untried}", "mend those first")
 

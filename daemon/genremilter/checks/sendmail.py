@@ -1,7 +1,9 @@
 """Whether Sendmail hands its mail to the daemon, and what it does while the daemon is down."""
 
 import re
+import stat
 from pathlib import Path
+from shlex import quote
 
 from genremilter.checks.access import system_user
 from genremilter.checks.findings import Findings, fault, or_else, warning
@@ -35,6 +37,18 @@ def _troubles(sendmail: Sendmail, ours: SocketAddress) -> Findings:
     if isinstance(ours, Path):
         user, _, group = sendmail.option("RunAsUser").partition(":")
         yield from check_socket_access(system_user(user or "root", group), ours)
+        yield from _check_folders(sendmail, ours)
+
+
+def _check_folders(sendmail: Sendmail, socket: Path) -> Findings:
+    """Sendmail will not start if others could put their own socket in this one's place."""
+    excused = "groupwritabledirpathsafe" in " ".join(sendmail.options("DontBlameSendmail")).lower()
+    unsafe = stat.S_IWOTH if excused else stat.S_IWOTH | stat.S_IWGRP
+    for folder in filter(Path.exists, socket.parents):
+        mode = folder.stat().st_mode
+        if mode & unsafe and not mode & stat.S_ISVTX:
+            trouble = f"Sendmail calls the socket unsafe, because others may write to {folder}"
+            yield fault(trouble, f"chmod go-w {quote(str(folder))}")
 
 
 def _is_used(sendmail: Sendmail, name: str) -> bool:

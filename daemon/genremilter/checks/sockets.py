@@ -1,6 +1,7 @@
 """Whether an address in an MTA's settings leads to one of the daemon's sockets."""
 
 import socket
+import stat
 from pathlib import Path
 from shlex import quote
 
@@ -52,7 +53,10 @@ def check_socket_access(user: SystemUser, path: Path, start: Path | None = None)
         create = f"install -d -o DAEMON_USER -g {user.gid} -m 750 {quote(str(whole.parent))}"
         yield fault(f"the socket's folder {whole.parent} does not exist", create)
     elif closed := user.obstacle("x", path.parent, start):
-        fix = f"chgrp {user.gid} {quote(str(closed))} && chmod g+x {quote(str(closed))}"
+        status, word = closed.stat(), quote(str(closed))
+        fix = f"chgrp {user.gid} {word} && chmod g+x {word}"
+        if status.st_gid and status.st_mode & stat.S_IXGRP:  # systemd would undo a chgrp.
+            fix = f"usermod -aG {status.st_gid} {user.name}"
         yield fault(f"the user {user.name} may not enter {closed}, on the way to the socket", fix)
     elif whole.exists() and not user.may("w", path, start):
         yield fault(f"the user {user.name} may not use {whole}", f"chmod 666 {quote(str(whole))}")
