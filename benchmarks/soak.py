@@ -86,11 +86,11 @@ class Delivery(socketserver.StreamRequestHandler):
             self.wfile.write(b"250 ok\r\n")
 
 
-def send(postfix, sink, numbers, accepted):
+def send(postfix, numbers, accepted, may_send):
     """As a sending server would: again after a 4xx, and in short sessions."""
     retries = 0
     while numbers:
-        wait_for(lambda: len(accepted) - len(sink.arrived) < MOST_IN_QUEUE, 120)
+        wait_for(may_send, 120)
         try:
             with postfix.connect() as smtp:
                 for number in numbers[-10:][::-1]:
@@ -124,7 +124,7 @@ class Abuse:
     def strike(self):
         if not self._deck:  # Each kind comes once before any comes again.
             self._deck = [self.kill_worker, self.kill_learner, self.reload, self.reload_badly]
-            self._deck.append(self.fill_or_empty_disk)
+            self._deck += [self.fill_or_empty_disk, self.train]
             self._chance.shuffle(self._deck)
         blow = self._deck.pop()
         blow()
@@ -142,6 +142,11 @@ class Abuse:
 
     def reload_badly(self):
         assert not self._daemon.reload("lost_ham_cost = ")
+
+    def train(self):
+        """So that the learner has work to be killed in. On a full disk it fails."""
+        spam = mail.sample("spam", self._chance.getrandbits(32))
+        self._daemon.site.attempt("train", "--spam", "-", stdin=spam)
 
     def fill_or_empty_disk(self):
         filler = self._daemon.site.state / "filler"
@@ -171,11 +176,17 @@ def soak(folder, count, engine, seed):
             lasting = {"supervisor": daemon.process.pid, "worker": daemon.pids("worker")[0]}
             memory = {name: [] for name in lasting}
             abuse, accepted = Abuse(daemon, seed), []
+            stride = min(500, count // 12)
+
+            def may_send():
+                """Mail outruns neither the abuse nor the sink."""
+                allowed = (abuse.done.total() + 2) * stride
+                return len(accepted) < min(allowed, len(sink.arrived) + MOST_IN_QUEUE)
+
             senders = [
-                pool.submit(send, postfix, sink, [*range(first, count, SENDERS)], accepted)
+                pool.submit(send, postfix, [*range(first, count, SENDERS)], accepted, may_send)
                 for first in range(SENDERS)
             ]
-            stride = min(500, max(1, count // 20))
             for due in range(stride, count, stride):
                 while len(accepted) < due and not all(sender.done() for sender in senders):
                     time.sleep(0.02)
@@ -212,8 +223,8 @@ def main():
     parser.add_argument("--engine", choices=["native", "libmilter"], default="native")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    if arguments.messages < 20:
-        parser.error("send at least 20 messages")
+    if arguments.messages < 120:
+        parser.error("send at least 120 messages")
     with tempfile.TemporaryDirectory(prefix="soak-") as folder:
         sys.exit(not soak(Path(folder), arguments.messages, arguments.engine, arguments.seed))
 

@@ -4,6 +4,7 @@ import re
 import select
 import shutil
 import smtplib
+import socket
 
 import pytest
 from hypothesis import given
@@ -166,6 +167,17 @@ def test_client_that_leaves_in_the_data_delivers_nothing(daemon, next_hop):
     with Client(daemon.proxy) as client:
         client.relay(HAM)
     assert len(next_hop.messages) == before + 1
+
+
+def test_client_that_shuts_its_side_as_exim_does_gets_its_reply(daemon):
+    with Client(daemon.proxy) as client:
+        client.begin()
+        client.say(b"DATA")
+        client.send(b"Received: from a by mx with esmtp\r\n\tid 1xk-0E\r\n\r\n.\r\nQUIT\r\n")
+        client.sock.shutdown(socket.SHUT_WR)
+        assert [client.getreply()[0], client.getreply()[0]] == [250, 221]
+    assert last_verdict(daemon).startswith("queue=1xk-0E ")
+    assert "failed with" not in daemon.log()
 
 
 def test_stranger_can_neither_relay_nor_name_a_client(daemon):

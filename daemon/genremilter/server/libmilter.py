@@ -163,7 +163,7 @@ class LibmilterEngine:
         self._last_activity = time.monotonic()
 
     def serve(self, seconds: float) -> None:
-        if not self._thread.is_alive():
+        if self._thread.ident and not self._thread.is_alive():
             raise RuntimeError("libmilter has stopped")
         end = time.monotonic() + seconds
         with suppress(Empty):

@@ -89,9 +89,13 @@ class Dialogue(SMTP):
         self._set_rset_state()
         super().connection_lost(error)
 
+    def eof_received(self) -> bool | None:
+        """Exim shuts its side with the data's end and QUIT. aiosmtpd would drop the message."""
+        return asyncio.StreamReaderProtocol.eof_received(self)
+
     async def handle_exception(self, error: Exception) -> str:
         """aiosmtpd would answer 500, and so bounce the message."""
-        if not isinstance(error, OSError):
+        if not isinstance(error, OSError | EOFError):  # Those mean that the client has gone.
             logger.error("the proxy failed with %s", type(error).__name__)
         self.hang_up("421 4.3.0 Internal error; try again later")
         raise asyncio.CancelledError

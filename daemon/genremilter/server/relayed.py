@@ -16,6 +16,7 @@ _FIELD_START = re.compile(FIELD_NAME)
 _HEADER_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 _FIELD = re.compile(rb"^([^:\n]+): ?(.*(?:\n[ \t].*)*+)\n", re.M)
 _PROTOCOL = re.compile(rb"\swith\s+(\w*SMTP\w*)", re.I)
+_QUEUE_ID = re.compile(rb"\sid\s+([\w-]+)")
 _PEER = ip_address("127.0.0.1")  # Stands for the MTA that hands us the message.
 
 
@@ -46,7 +47,8 @@ def show(message: bytes, forwarded: dict[bytes, bytes], session: Session) -> Non
         client, helo = str(origin.client or "").encode(), origin.helo.encode("latin-1")
     session.connect(client)
     session.helo(helo)
-    session.queue_id = forwarded.get(b"IDENT", b"")
+    noted = _QUEUE_ID.search(received)
+    session.queue_id = forwarded.get(b"IDENT") or (noted[1] if noted else b"")
     # RFC 3848. A client can get words of its own into the field, but cannot take out the MTA's.
     protocols = _PROTOCOL.findall(received)
     if protocols and all(name.upper().endswith((b"SMTPA", b"SMTPSA")) for name in protocols):

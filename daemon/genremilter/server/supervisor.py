@@ -96,7 +96,8 @@ class Supervisor:
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
         # Each connection takes a descriptor, and the usual soft limit is 1,024.
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        with suppress(ValueError, OSError):  # The hard limit may lie above the kernel's own.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         suffix_list()  # Loaded once, and shared with the children.
         gc.freeze()
         self._announce()
