@@ -34,12 +34,22 @@ def test_an_index_reads_however_it_was_saved(tmp_path, text):
     assert [(entry.spam, entry.name) for entry in entries] == [(False, "a"), (True, "old spam")]
 
 
+def test_the_toolkits_user_and_genre_columns_go_by_the_first_line(tmp_path):
+    (tmp_path / "a").touch()
+    entries = read_index(saved(tmp_path, "ham a ann list\nspam a bob\n"))
+    assert [entry.name for entry in entries] == ["a", "a"]
+    with pytest.raises(Problem, match="file:2: no such file"):
+        read_index(saved(tmp_path, "ham a\nspam a copy\n"))
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "spam ham ham\nSpam\nnone\n",
         "ann;bob;cat\r\nspam;ham;ham\r\n;spam;\r\nnone;;\r\n;;\r\n",
         "old spam spam\na ham spam\na ham\n",
+        "spam a\nspam old spam\nham a\nham a\n",
+        "sep=,\nOur labels\nann,bob,cat,file\nham,ham,spam,a\nspam,,,old spam\n",
         '\ufeffpath,ann,bob,cat\n"a","spam","ham","HAM"\n"old spam",,spam,\n"c, d",,,\n',
     ],
 )
@@ -50,9 +60,9 @@ def test_assessors_labels_go_by_line_or_by_path(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("a spam\nb ham\n", "file:2: expected a path as the index spells it"),
-        ("a spam hma\nold spam ham\n", "file:1: expected a path"),
-        ("a junk\nold spam ham\n", "file:1: expected a path"),
+        ("a spam\nb ham\n", "file:2: expected labels, and a path as the index has it"),
+        ("a spam hma\nold spam ham\n", "file:1: expected spam, ham or none, not 'hma'"),
+        ("c, d junk\nold spam ham\n", "file:1: expected spam, ham or none, not 'junk'"),
         ("a spam\nham\n", "file:2: either every line names its message, or none"),
         ("spam\nham\n", "has 2 lines of labels, but the index lists 3"),
     ],

@@ -44,9 +44,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
         del whole["genre"]
         print_json(whole | flipped | {"genres": genres, "suspects": suspects})
         return
-    print(
-        f"Of {whole['messages']:,} labels, an estimated {text(whole['noise_percent'])}% are wrong."
-    )
+    print(f"labels  {whole['messages']:,}\nnoise%  {text(whole['noise_percent'])}")
     if panel.noise:
         print_paragraph(f"Noise was simulated {panel.noise}.")
     if flipped["flipped"]:

@@ -13,7 +13,7 @@ from genremilter.replay.index import Entry, require_one_per_line
 from genremilter.replay.lines import LABELS, label_word, numbered_lines, unexpected
 from genremilter.replay.published import NOISE_PERCENT
 
-_CELL = re.compile(r"[^\s,;\"]+")
+_WORD = re.compile(r"[^\s,;\"]+")
 
 
 class Votes(NamedTuple):
@@ -75,17 +75,19 @@ class Panel:
 
 
 def read_assessors(file: Path, entries: Sequence[Entry]) -> list[Votes]:
-    """The votes on each index line. Lines hold labels after a path, or else go with the index's."""
+    """The votes on each index line. Lines hold labels and a path, or else go with the index's."""
     names = {entry.name for entry in entries}
     named: dict[str, list[bool | None]] = defaultdict(list)
     in_order: list[Votes] = []
-    for place, (number, line) in enumerate(numbered_lines(file)):
-        name, labels = _split(line, names)
-        if not (name or labels) or (place == 0 and name not in names and _is_heading(line, names)):
-            continue  # A spreadsheet's empty row, or its first.
-        if name and name not in names:
-            expected = "a path as the index spells it, and then spam, ham or none"
-            raise unexpected(file, number, expected, line)
+    for number, line in numbered_lines(file):
+        name, words = _path_and_words(line, names)
+        labels = [LABELS[word.lower()] for word in words if word.lower() in LABELS]
+        if not (name or labels) and not (words and (named or in_order)):
+            continue  # A spreadsheet's empty row, or its headings.
+        for word in words:
+            if word.lower() not in LABELS:
+                expected = "spam, ham or none" if name else "labels, and a path as the index has it"
+                raise unexpected(file, number, expected, word if name else line)
         if in_order if name else named:
             raise Problem(f"{file}:{number}: either every line names its message, or none does")
         if name:
@@ -98,16 +100,13 @@ def read_assessors(file: Path, entries: Sequence[Entry]) -> list[Votes]:
     return in_order
 
 
-def _is_heading(line: str, names: set[str]) -> bool:
-    return not any(cell in names or cell.lower() in LABELS for cell in _CELL.findall(line))
-
-
-def _split(line: str, names: set[str]) -> tuple[str, list[bool | None]]:
-    """Labels are taken from the end, since a path may hold spaces, commas and the word "spam"."""
-    labels: list[bool | None] = []
-    for cell in reversed(list(_CELL.finditer(line))):
-        name = line[: cell.end()].removeprefix('"')
-        if name in names or cell[0].lower() not in LABELS:
-            return name, labels
-        labels.append(LABELS[cell[0].lower()])
-    return "", labels
+def _path_and_words(line: str, names: set[str]) -> tuple[str, list[str]]:
+    """A path may hold spaces, commas and the word "spam", so it is found by being in the index."""
+    words = list(_WORD.finditer(line))
+    for first, start in enumerate(words):
+        for last in reversed(range(first, len(words))):
+            if (name := line[start.start() : words[last].end()]) in names:
+                return name, [word[0] for word in (*words[:first], *words[last + 1 :])]
+        if start[0].lower() not in LABELS:
+            break
+    return "", [word[0] for word in words]

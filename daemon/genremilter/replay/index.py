@@ -54,34 +54,42 @@ def read_index(index: Path) -> list[Entry]:
 
 def read_index_lines(index: Path) -> list[Entry]:
     """Also checks that every file is there, so that a long run does not fail near its end."""
-    entries, folder = [], str(index.parent)
+    entries: list[Entry] = []
+    folder, has_columns = str(index.parent), False
     for number, line in numbered_lines(index):
         label, *rest = line.split(maxsplit=1)
         spam = LABELS.get(label.lower())
         if spam is None or not rest:
             raise unexpected(index, number, '"spam PATH" or "ham PATH"', line)
-        name = rest[0]
+        name = _unquoted(rest[0])
+        if not entries:
+            has_columns = _has_columns(folder, name)
+        if has_columns:
+            name = rest[0].split()[0]
         if not os.path.isfile(path := os.path.join(folder, name)):
-            name = _bare_name(name)
-            if not os.path.isfile(path := os.path.join(folder, name)):
-                raise Problem(f"{index}:{number}: no such file: {os.path.join(folder, rest[0])!r}")
+            raise Problem(f"{index}:{number}: no such file: {path!r}")
         entries.append(Entry(spam, name, path, _KINDS.get(label, Kind.SCORED_AND_TRAINED)))
     if not entries:
         raise Problem(f"{index}: lists no messages")
     return entries
 
 
-def _bare_name(name: str) -> str:
-    """People put quotes around a path with spaces."""
-    return name[1:-1] if name[0] == name[-1] and name[0] in "\"'" else name
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def _has_columns(folder: str, rest: str) -> bool:
+    """The toolkit allows a user and a genre after the path, which then holds no space."""
+    whole, word = (os.path.join(folder, name) for name in (rest, rest.partition(" ")[0]))
+    return not os.path.isfile(whole) and os.path.isfile(word)
 
 
 def read_labels(file: Path, expected: int) -> list[bool | None]:
     labels = []
     for number, line in numbered_lines(file):
-        if line.lower() not in LABELS:
+        if (word := line.strip('",;').lower()) not in LABELS:  # As a spreadsheet may save it.
             raise unexpected(file, number, "spam, ham or none", line)
-        labels.append(LABELS[line.lower()])
+        labels.append(LABELS[word])
     require_one_per_line(file, len(labels), expected, "labels")
     return labels
 

@@ -42,11 +42,14 @@ def pick(row: Row, *names: str, intervals: Collection[str] = ()) -> Row:
 
 
 def text(cell: object) -> str:
-    """A number has about three digits."""
+    """A number has about three digits, but a published 2.9 does not become 2.90."""
     if isinstance(cell, Estimate):
         return f"{text(cell.value)} ({text(cell.low)} to {text(cell.high)})"
     if isinstance(cell, float):
         decimals = sum(abs(cell) < size for size in (100, 10, 1, 0.1)) if cell else 0
+        decimals = next(
+            (fewer for fewer in range(1, decimals) if round(cell, fewer) == cell), decimals
+        )
         return f"{cell:,.{decimals}f}"
     if isinstance(cell, int):
         return f"{cell:,}"

@@ -28,5 +28,5 @@ def noise_by_genre(setup: Setup) -> Finding:
         least = min(noises, key=lambda genre: noises[genre].high)
         most = max(noises, key=lambda genre: noises[genre].low)
         if differ := noises[least].high < noises[most].low:
-            answer = f"Noise is {text(noises[least])}% in {least}, {text(noises[most])}% in {most}."
+            answer = f"Noise% is {text(noises[least])} in {least}, {text(noises[most])} in {most}."
     return Finding("Does a message's genre predict the noise?", differ, answer, tables, [])
