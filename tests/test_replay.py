@@ -122,6 +122,7 @@ def test_letter_case_says_when_a_message_is_scored_and_trained(site, index):
     summary, found = scores(site, respell(index, [*late, (10, str.lower)]))
     assert found == ["0.000000"] * 9 + [at_once[10]]
     assert summary["lines"] == {"scored_and_trained": 1, "scored_only": 9, "trained_only": 10}
+    assert summary["held_back"] == 10 and "needs more of both" in summary["unready"]
     assert len(site.classify("--index", index.with_name("respelled"))) == 11
 
 

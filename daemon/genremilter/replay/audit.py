@@ -73,8 +73,8 @@ class Audit(NamedTuple):
                     "messages": count,
                     "contradicted": int(contradicted[inside].sum()),
                     "noise_percent": percent_estimate(float(doubts[inside].sum()), count),
-                    "wrongly_spam": float(doubts[inside & self.labels].sum()),
-                    "wrongly_ham": float(doubts[inside & ~self.labels].sum()),
+                    "wrongly_spam": round(doubts[inside & self.labels].sum()),
+                    "wrongly_ham": round(doubts[inside & ~self.labels].sum()),
                 }
 
 

@@ -29,12 +29,15 @@ class Run:
         self.policy, self._user = policy, user
         self.judged: list[int] = []
         """For each result, its place among the index's lines."""
+        self.held_back = 0
+        """How many results were given while the method might not flag."""
         self._rows: list[tuple[str, bool, bool, float, str]] = []
 
     def deliver(self, number: int, entry: Entry, example: Example, label: bool | None) -> None:
         judged = entry.scored and number >= self._user.unjudged
         if verdict := deliver(example, label, judged, self.method, self._user, self.policy):
             self.judged.append(number)
+            self.held_back += bool(verdict.unready)
             self._rows.append(result_row(entry.name, entry.spam, verdict))
 
     def results(self) -> Results:

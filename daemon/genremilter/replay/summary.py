@@ -34,14 +34,15 @@ def summarise(entries: Sequence[Entry], panel: Panel, run: Run) -> Row:
         "training_labels": len(given),
         "training_labels_flipped": sum(label != entry.spam for label, entry in given),
         "simulated_noise": str(panel.noise) if panel.noise else None,
+        "held_back": run.held_back,
+        "unready": run.method.unready() or None,
         "genres": [{"genre": genre, **measures(own)} for genre, own in results.by_genre()],
         "assessors": list(noise_rows(votes, results.gold.tolist(), results.genres.tolist())),
     }
 
 
 def headlines(summary: Row) -> dict[str, str]:
-    said = {name: text(cell) for name, cell in summary.items()}
-    lines = {kind: text(count) for kind, count in summary["lines"].items()}
+    said = {name: (str if type(cell) is int else text)(cell) for name, cell in summary.items()}
     labels = "{training_labels}, of which {training_labels_flipped} differ from the index's"
     if summary["simulated_noise"]:
         labels += "; simulated {simulated_noise}"
@@ -50,8 +51,10 @@ def headlines(summary: Row) -> dict[str, str]:
     return {
         "messages": said["messages"],
         "index lines": "{scored_and_trained} scored and trained, {scored_only} scored only, "
-        "{trained_only} trained only".format(**lines),
+        "{trained_only} trained only".format(**summary["lines"]),
         "training labels": labels.format(**said),
+        "safe start": f"{said['held_back']} messages were scored before flagging was allowed"
+        + (f"; it never was, as {said['unready']}" if summary["unready"] else ""),
         "(1-AUC)%": said[AUC] if summary[AUC] else "undefined without both ham and spam",
         "LAM%": said[LAM],
         "ham lost": "{ham_lost} of {ham}; in percent {ham_lost_percent}".format(**said),

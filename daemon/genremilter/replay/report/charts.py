@@ -12,6 +12,7 @@ from genremilter.replay.estimates import Estimate
 from genremilter.replay.measures import Measured, cost_per_1000
 from genremilter.replay.report.plots import (
     Plot,
+    Point,
     Series,
     category_axis,
     count_axis,
@@ -21,7 +22,7 @@ from genremilter.replay.report.plots import (
     spans,
 )
 from genremilter.replay.results import Results
-from genremilter.replay.roc import Ranking
+from genremilter.replay.roc import Curve, Ranking
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, PINK, ORANGE, SKY = (
@@ -34,6 +35,7 @@ BLUE, RED, GREEN, PINK, ORANGE, SKY = (
 )
 GREY = "#7b8794"
 
+_MOST_LOST = 50  # Percent.
 _STRETCHES = 25
 _FEWEST_IN_STRETCH = 10
 
@@ -47,11 +49,10 @@ def roc(runs: Mapping[str, Results]) -> Plot:
     for (name, run), colour in zip(runs.items(), colours, strict=False):
         curve = Ranking(run.gold, run.scores).curve()
         if curve.ham and curve.spam:
-            rates = 100 * curve.lost / curve.ham, 100 * curve.missed / curve.spam
             errors = Measured(run, 1).measures()
             actual = 100 * errors.ham_lost / curve.ham, 100 * errors.spam_missed / curve.spam
             series += [
-                Series(name, colour, "line", list(zip(*rates, strict=True))),
+                Series(name, colour, "line", _roc_points(curve)),
                 Series("", colour, "dots", [actual]),
             ]
     return Plot(
@@ -60,10 +61,18 @@ def roc(runs: Mapping[str, Results]) -> Plot:
         "Both errors at every threshold, on logit axes. Lower left is better. The dot marks the "
         "verdicts that were given, which the safe start can put above the curve. What lies "
         "beyond an axis is drawn at its edge.",
-        logit_axis("Ham lost, %", (0.01, 0.1, 1, 10, 50)),
-        logit_axis("Spam missed, %", (0.01, 0.1, 1, 10, 50, 90)),
+        logit_axis("Ham lost, %", (0.01, 0.1, 1, 10, _MOST_LOST)),
+        logit_axis("Spam missed, %", (0.01, 0.1, 1, 10, 50, 90, 99)),
         series,
     )
+
+
+def _roc_points(curve: Curve) -> list[Point]:
+    """A point for each message, because the straight line through a tie bends on logit axes."""
+    flagged, counts = curve.lost + curve.spam - curve.missed, range(curve.ham + curve.spam + 1)
+    lost = np.interp(counts, flagged, 100 * curve.lost / curve.ham)
+    missed = np.interp(counts, flagged, 100 * curve.missed / curve.spam)
+    return [(x, y) for x, y in zip(lost.tolist(), missed.tolist(), strict=True) if x <= _MOST_LOST]
 
 
 def learning(run: Results) -> Plot:
@@ -110,7 +119,8 @@ def cost(run: Results, policy: Policy) -> Plot:
     places = np.searchsorted(-ranking.scores, -thresholds)
     costs = cost_per_1000(curve.lost[places], curve.missed[places], len(run), policy.cost_ratio)
     unfiltered, best = 1000 * curve.spam / len(run), int(costs.argmin())
-    up = log_axis("Cost per 1,000 messages", max(1, costs[best]), max(10, 10 * unfiltered))
+    least, most = sorted((float(costs[best]), unfiltered))
+    up = log_axis("Cost per 1,000 messages", max(1, least), max(10, 5 * most))
     return Plot(
         "cost",
         "Cost against threshold",
