@@ -3,7 +3,7 @@
 import os
 import shutil
 import threading
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from selenium import webdriver
@@ -46,7 +46,7 @@ def server(tmp_path):
         def log_request(self, *_):
             asked.append(self.path)
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as started:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as started:
         threading.Thread(target=started.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{started.server_port}", asked
         started.shutdown()
