@@ -10,6 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -79,6 +80,10 @@ def verdict(peer):
     return peer.status()
 
 
+def open_files(pid):
+    return [link for link in Path(f"/proc/{pid}/fd").iterdir() if link.is_file()]
+
+
 def stored_scans(site):
     with closing(sqlite3.connect(site.state / "store.sqlite")) as store:
         return store.execute("SELECT count(*) FROM scans").fetchone()[0]
@@ -97,12 +102,15 @@ def test_500_idle_or_slow_connections_hold_up_no_other(daemon):
 
 def test_reloads_keep_connections_and_scans_and_leave_no_process(daemon):
     workers = daemon.pids(daemon.role)
+    descriptors = set()
     with daemon.connect() as idle, daemon.connect() as busy:
         for cost, required in ((10, "2.303"), (20, "2.996")):
             busy.start()
             assert daemon.reload(f"workers = 1\nlost_ham_cost = {cost}")
             assert f"required={required}" in busy.status()
             assert f"required={required}" in verdict(idle)
+            descriptors.add(len(open_files(workers[0])))
+        assert len(descriptors) == 1
         assert not daemon.reload("lost_ham_cost = ")
         assert "required=2.996" in verdict(idle)
     assert re.search(r"keeping the old settings: .*genremilter.toml: Invalid", daemon.log())

@@ -3,6 +3,7 @@
 A reload changes a worker in place, so its connections stay and no process is left over.
 """
 
+import gc
 import os
 import signal
 import socket
@@ -114,6 +115,7 @@ class Worker:
             os.close(order.scans)
             self._wanted = order.wanted
             self._adopt(order.settings)
+            gc.collect()  # We seldom collect, and the old screener's cycles hold files open.
 
     def _adopt(self, settings: Settings) -> None:
         self._settings = settings
