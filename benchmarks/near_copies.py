@@ -15,7 +15,7 @@ from corpora import SHUFFLED, print_table, write_index
 
 from genremilter.message.mailboxes import read_file
 from genremilter.replay.index import read_index
-from rig.people import ANN, BOB, as_delivered, is_flagged, send
+from rig.people import ANN, BOB, as_delivered, is_flagged, junk, send
 from rig.product import Daemon, Site
 
 _WORD_OUTSIDE_TAGS = re.compile(r"<[^>]*>|&\w+;|([A-Za-z]+)")
@@ -45,13 +45,6 @@ def near_copy(raw, chance, other_sender):
     return message.as_bytes(policy=email.policy.compat32.clone(max_line_length=None))
 
 
-def junk(spool, number, raw):
-    fields = ("genremilter-1", ANN, "COPY", "Junk", "", "INBOX", "", "", "")
-    draft = spool / f"draft-{number}"
-    draft.write_bytes("".join(f"{field}\0" for field in fields).encode() + raw)
-    draft.rename(spool / "events" / f"event-{number}")
-
-
 def rows(site):
     entries, chance = read_index(SHUFFLED), random.Random(1)
     half = len(entries) // 2
@@ -70,8 +63,8 @@ def rows(site):
         stopped = []
         for start in range(0, len(missed), 20):
             batch = missed[start : start + 20]
-            for number, (raw, answer) in enumerate(batch, start):
-                junk(site.folder / "spool", number, as_delivered(raw, answer))
+            for raw, answer in batch:
+                junk(site, as_delivered(raw, answer))
             time.sleep(2)
             for other_sender, raw in ((n > 1, raw) for raw, _ in batch for n in range(5)):
                 copy, client = (

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from rig import mail
+from rig.postgresql import PostgreSQL
 from rig.product import Site
 
 settings.register_profile(
@@ -40,3 +41,15 @@ def site(tmp_path):
 def trained(site, shared_site):
     shutil.copytree(shared_site.state, site.state)
     return site
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request):
+    """The setting for an empty store of each kind."""
+    return request.getfixturevalue("postgresql").new_database() if request.param != "sqlite" else ""

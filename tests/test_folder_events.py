@@ -34,9 +34,9 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
-def office(tmp_path, empty_store):
+def office(tmp_path, empty_store, store):
     shutil.copy(empty_store, tmp_path)
-    office = Office(tmp_path)
+    office = Office(tmp_path, store)
     yield office
     office.database.close()
 

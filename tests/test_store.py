@@ -1,8 +1,6 @@
 """The model is the base plus the log, through crashes, retention and upgrades."""
 
-import sqlite3
 import time
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -19,7 +17,8 @@ from genremilter.message.reading import read_message
 from genremilter.scoring import CurrentModel, Encoder, shipped_router
 from genremilter.settings import Settings
 from genremilter.store import log, retention, schema
-from genremilter.store.database import Database, NewerSchema
+from genremilter.store.backend import NewerSchema
+from genremilter.store.database import Database
 from genremilter.store.records import ADMIN, Scan
 from genremilter.store.scans import add_scans
 from rig import mail
@@ -29,8 +28,8 @@ PROBES = [mail.sample(label, 5000) for label in ("ham", "spam")]
 
 
 class State:
-    def __init__(self, folder):
-        self.settings = Settings(state_dir=folder)
+    def __init__(self, folder, store):
+        self.settings = Settings(state_dir=folder, store=store)
         self.database = Database(self.settings.store_url)
         self.model_file = folder / "model"
         self._encoder = Encoder(shipped_router())
@@ -74,9 +73,9 @@ class State:
 
 
 @pytest.fixture
-def state(site):
+def state(site, store):
     site.state.mkdir()
-    state = State(site.state)
+    state = State(site.state, store)
     yield state
     state.database.close()
 
@@ -89,8 +88,8 @@ def test_migrations_give_the_schema(state):
 
 
 def test_newer_schema_is_refused_and_left_alone(state):
-    with closing(sqlite3.connect(state.database.path)) as store, store:
-        store.execute("UPDATE alembic_version SET version_num = '999'")
+    with state.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(NewerSchema, match="schema 999"):
         Database(state.settings.store_url)
 
@@ -147,8 +146,7 @@ def test_retention_drops_text_but_not_what_was_learned(state):
     state.add(range(200, 210), user="ann", age=31 * DAY)
     state.add(range(300, 305), user="ann", age=20 * DAY)
     scan = Scan("old", time.time() - 31 * DAY, "Q", b"", "", "none", 0, "pass", b"", 1, b"")
-    with state.database.writing() as connection:
-        add_scans(connection, [scan, scan._replace(id="new", time=time.time())])
+    add_scans(state.database, [scan, scan._replace(id="new", time=time.time())])
     expected = state.learn()
     assert [state.count(table) for table in (schema.evidence, schema.scans)] == [10, 1]
     assert state.rebuild() == expected
@@ -160,7 +158,9 @@ def test_lasting_sample_is_bounded_balanced_and_follows_corrections(state, monke
     state.add(range(20), ["ham"], age=31 * DAY)
     state.add(range(200), ["spam"], age=31 * DAY)
     state.learn()
-    assert [state.count(schema.samples, schema.samples.c.spam == spam) for spam in (0, 1)] == [
+    assert [
+        state.count(schema.samples, schema.samples.c.spam == spam) for spam in (False, True)
+    ] == [
         20,
         30,
     ]
@@ -196,10 +196,12 @@ def test_size_cap_takes_scans_first_and_keeps_the_model(state):
     state.add(range(150))
     expected = state.learn()
     scan = Scan("", time.time(), "Q", b"", "", "none", 0, "pass", b"", 1, bytes(5000))
-    with state.database.writing() as connection:
-        add_scans(connection, [scan._replace(id=str(number)) for number in range(4000)])
+    add_scans(state.database, [scan._replace(id=str(number)) for number in range(4000)])
     keep_store_small(replace(state.settings, store_megabytes=10), state.database)
-    assert state.database.path.stat().st_size <= 10.1e6
+    assert 5e6 < state.database.used_bytes(exactly=True) <= 10e6
+    assert (
+        sum(file.stat().st_size for file in state.model_file.parent.glob("store.sqlite")) <= 10.1e6
+    )
     assert state.count(schema.scans) > 0 and state.count(schema.evidence) == 300
     keep_store_small(replace(state.settings, store_megabytes=0.1), state.database)
     assert state.count(schema.scans) == state.count(schema.evidence) == 0

@@ -33,8 +33,8 @@ POSTED = "List-Post: <mailto:birds@lists.example>\n"
 
 
 @pytest.fixture
-def office(tmp_path):
-    office = Office(tmp_path)
+def office(tmp_path, store):
+    office = Office(tmp_path, store)
     yield office
     office.database.close()
 

@@ -85,13 +85,15 @@ def _host_and_port(value: object) -> tuple[str, int]:
     return parsed[1], int(parsed[2])
 
 
-def _socket(value: object) -> SocketAddress:
+def _socket(value: object) -> SocketAddress | None:
+    if value == "none":
+        return None
     family, _, address = _text(value).partition(":")
     if family == "unix" and address:
         return _path(address)
     if family == "inet" and ":" in address:
         return _host_and_port(address)
-    raise ValueError("expected unix:PATH or inet:HOST:PORT")
+    raise ValueError("expected unix:PATH or inet:HOST:PORT, or none")
 
 
 def _engine(value: object) -> str:
@@ -152,7 +154,7 @@ class Settings:
     retention_days: float = _setting(_positive, 30)
     store_megabytes: float = _setting(_positive, 2000)
 
-    milter: SocketAddress = _setting(_socket, "inet:127.0.0.1:11340")
+    milter: SocketAddress | None = _setting(_socket, "inet:127.0.0.1:11340")
     http: tuple[str, int] = _setting(_host_and_port, "127.0.0.1:11341")
     workers: int = _setting(_count, 2)
     engine: str = _setting(_engine, "native")
@@ -187,6 +189,14 @@ class Settings:
     @property
     def store_url(self) -> str:
         return self.store or f"sqlite:///{self.state_dir / 'store.sqlite'}"
+
+    @property
+    def shares_store(self) -> bool:
+        return self.store.startswith("postgres")
+
+    @property
+    def filters_mail(self) -> bool:
+        return bool(self.milter or self.proxy)
 
     def user_of(self, address: str) -> str:
         """The one name of whoever has this address or login, whatever its case or +tag."""

@@ -25,9 +25,9 @@ HOUR = 60 * 60
 class Office:
     """A store, and a clock that starts two days ago and ticks with each scan and event."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, store=""):
         users = {"robert@example.org": BOB, "bob": BOB}
-        self.settings = Settings(state_dir=folder, spool=folder / "spool", users=users)
+        self.settings = Settings(state_dir=folder, store=store, spool=folder / "spool", users=users)
         self.database = Database(self.settings.store_url)
         self.intake = Intake(self.settings, self.database)
         self.now = time.time() - 48 * HOUR
@@ -39,8 +39,7 @@ class Office:
         message, scan_id = read_message(raw), new_scan_id()
         regions = pack(extract_regions(message) | {"envelope": "as-scanned"})
         known = (message.digest(), to, "personal", 0, action, pack({}), FEATURE_VERSION, regions)
-        with self.database.writing() as connection:
-            add_scans(connection, [Scan(scan_id, self.now, "Q1", *known)])
+        add_scans(self.database, [Scan(scan_id, self.now, "Q1", *known)])
         flag = "NO" if action == "pass" else "YES"
         return f"X-Spam-Flag: {flag}\nX-Genremilter-Id: {scan_id}\n".encode() + raw
 

@@ -2,8 +2,10 @@
 
 import random
 import re
+import time
 
 from rig import mail, mta
+from rig.product import wait_for
 
 ANN, BOB, CAT = (f"{name}@example.org" for name in ("ann", "bob", "cat"))
 HOME, ELSEWHERE = "192.0.2.1", "203.0.113.9"
@@ -63,3 +65,12 @@ def is_flagged(*arguments, **envelope):
 
 def as_delivered(raw, answer):
     return "".join(f"{name}: {value}\n" for name, value in answer.added.items()).encode() + raw
+
+
+def junk(site, raw, user=ANN):
+    """As the Dovecot plugin reports a move to Junk, to the spool beside the site's settings."""
+    spool, name = site.folder / "spool", f"event-{time.monotonic_ns()}"
+    wait_for((spool / "events").is_dir)
+    fields = ("genremilter-1", user, "COPY", "Junk", "", "INBOX", "", "", "")
+    (site.folder / name).write_bytes("".join(f"{field}\0" for field in fields).encode() + raw)
+    (site.folder / name).rename(spool / "events" / name)

@@ -16,18 +16,19 @@ _HEALTH = b"GET /healthz HTTP/1.0\r\n\r\n"
 
 
 def check_daemon(settings: Settings) -> Findings:
-    troubles = {
-        "milter": _trouble(settings.milter, _NEGOTIATION, 4, b"O"),
-        "http": _trouble(settings.http, _HEALTH, len("HTTP/1.0 "), b"200"),
-    }
+    troubles = (
+        {"milter": _trouble(settings.milter, _NEGOTIATION, 4, b"O")} if settings.milter else {}
+    )
+    troubles["http"] = _trouble(settings.http, _HEALTH, len("HTTP/1.0 "), b"200")
     if settings.proxy:
         troubles["proxy"] = _trouble(settings.proxy.address, b"", 0, b"220")
     failing = {name: trouble for name, trouble in troubles.items() if trouble}
     if not failing:
-        yield ok(f"it answers on {spelled(settings.milter)} and {spelled(settings.http)}")
-    elif "milter" in failing and not daemon_runs(settings.state_dir):
+        sockets = (spelled(address) for address in (settings.milter, settings.http) if address)
+        yield ok(f"it answers on {' and '.join(sockets)}")
+    elif (first := next(iter(troubles))) in failing and not daemon_runs(settings.state_dir):
         fix = "systemctl start genremilter, or run `genremilter serve`"
-        yield fault(f"it is not running: {failing['milter']}", fix)
+        yield fault(f"it is not running: {failing[first]}", fix)
     else:
         for name, trouble in failing.items():
             fix = f"see that it runs with this `{name}` setting, restart it, and read its log"

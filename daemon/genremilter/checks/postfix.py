@@ -27,7 +27,8 @@ def _troubles(postfix: Postfix, settings: Settings) -> Findings:
     if not servers:
         yield fault("no smtpd takes mail", f"add one to {postfix.folder / 'master.cf'}")
         return
-    by_milter = [server for server in servers if _our_entry(server, settings.milter)]
+    milter = settings.milter
+    by_milter = [server for server in servers if milter and _our_entry(server, milter)]
     by_proxy = [server for server in servers if uses_proxy(server, settings)]
     # Submission and the like may go without. Behind postscreen, port 25's smtpd is of type "pass".
     public = [each for each in servers if each.kind == "pass" or _PORT_25.fullmatch(each.name)]
@@ -36,7 +37,8 @@ def _troubles(postfix: Postfix, settings: Settings) -> Findings:
             yield _unattached(postfix, server, settings)
     is_filtered = any(server.settings["content_filter"] for server in servers)
     for server in by_milter:
-        yield from _check_milter(postfix, server, settings.milter)
+        assert milter
+        yield from _check_milter(postfix, server, milter)
         takes_mail_back = is_filtered and server.overrides.get("content_filter") == ""
         if server in by_proxy or (takes_mail_back and server not in public):
             yield fault(
@@ -78,7 +80,7 @@ def _is_inside(path: Path, folder: Path) -> bool:
 def _unattached(postfix: Postfix, server: Service, settings: Settings) -> Finding:
     ours, queue = settings.milter, Path(server.settings["queue_directory"])
     trouble = f"mail that comes by {server.name} is not filtered"
-    if settings.proxy and not _entries(server):
+    if not ours or (settings.proxy and not _entries(server)):
         return fault(f"{trouble}: no content filter leads to the proxy", "follow docs/proxy.md")
     if _is_switched_off(server):
         name = "receive_override_options"

@@ -15,6 +15,9 @@ _REBUILD = "in sendmail.mc, rebuild the .cf file, and reload Sendmail"
 
 
 def check_sendmail(sendmail: Sendmail, settings: Settings) -> Findings:
+    if not settings.milter:
+        yield fault("Sendmail needs the milter, which is off", "remove `milter` from the settings")
+        return
     all_clear = f"{sendmail.config} hands mail to the daemon"
     yield from or_else(_troubles(sendmail, settings.milter), all_clear)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from genremilter.cli.batches import map_in_order
+from genremilter.cli.current import current_model
 from genremilter.cli.inputs import INDEX_HELP, PATH_HELP, messages_in
 from genremilter.cli.terminal import at_least, printable, progress, user_name
 from genremilter.errors import Problem
@@ -17,7 +18,6 @@ from genremilter.message.reading import read_message
 from genremilter.model.decision import probability
 from genremilter.personal.judge import Judge, Judgement
 from genremilter.replay.index import read_index
-from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
 
 
@@ -38,7 +38,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
         entries = read_index(arguments.index)
         messages = (Stored(entry.name, read_file(entry.path)) for entry in entries)
         total = len(entries)
-    model = CurrentModel(settings.state_dir).get()
+    model = current_model(settings)
     judge = Judge(settings)
     envelope = Envelope(recipients=(arguments.user,) if arguments.user else ())
     line = _json_line if arguments.json else _plain_line

@@ -41,7 +41,8 @@ def run(arguments: Namespace, settings: Settings) -> None:
 
 def _checks(arguments: Namespace, settings: Settings) -> Iterator[tuple[str, Findings]]:
     yield "daemon", check_daemon(settings)
-    yield "mta", _check_mta(arguments, settings)
+    if settings.filters_mail:
+        yield "mta", _check_mta(arguments, settings)
     if settings.spool:
         yield "spool", check_spool(settings.spool, settings.state_dir)
     if settings.spool or arguments.dovecot_config:

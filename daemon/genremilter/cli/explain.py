@@ -10,6 +10,7 @@ from typing import Any
 import msgpack
 from sqlalchemy import Connection
 
+from genremilter.cli.current import current_model
 from genremilter.cli.explain_text import as_text
 from genremilter.cli.inputs import messages_in
 from genremilter.cli.terminal import printable, user_name
@@ -20,12 +21,12 @@ from genremilter.features.regions import Regions, extract_regions
 from genremilter.message.reading import read_message
 from genremilter.model.decision import probability
 from genremilter.personal.judge import Judge
-from genremilter.scoring import CurrentModel, Model
+from genremilter.scoring import Model
 from genremilter.settings import Settings
 from genremilter.store import log
 from genremilter.store.database import Database
 from genremilter.store.files import ensure_folder
-from genremilter.store.records import ADMIN, Scan, is_scan_id, unpack_regions, witness_of
+from genremilter.store.records import ADMIN, Scan, unpack_regions, witness_of
 from genremilter.store.scans import find_scan, newest_of_queue_id
 
 _REGIONS_SHOWN, _WORDS_SHOWN = 8, 15
@@ -41,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings) -> None:
-    model = CurrentModel(settings.state_dir).get()
+    model = current_model(settings)
     ensure_folder(settings.state_dir)
     with closing(Database(settings.store_url)) as database, database.reading() as connection:
         accounts = _accounts(connection, model, settings, arguments.what, arguments.user)
@@ -53,8 +54,8 @@ def _accounts(
     connection: Connection, model: Model, settings: Settings, what: str, user: str | None
 ) -> Iterator[Account]:
     if what != "-" and not os.path.exists(what):
-        scan = find_scan(connection, what, None) if is_scan_id(what) else None
-        if not (scan := scan or newest_of_queue_id(connection, what)):
+        scan = find_scan(connection, what, None) or newest_of_queue_id(connection, printable(what))
+        if not scan:
             raise Problem(
                 f"{printable(what)}: no such file, and no scan has this id or queue id; the site's "
                 f"own mail gets no scan, and scans are kept for {settings.retention_days:g} days"

@@ -11,6 +11,7 @@ from genremilter.cli.inputs import messages_in
 from genremilter.cli.terminal import printable, progress, user_name
 from genremilter.errors import Problem
 from genremilter.feedback.learner import await_learning
+from genremilter.feedback.outbox import Outbox
 from genremilter.feedback.recording import note_again
 from genremilter.message.reading import read_message
 from genremilter.personal.sender import key_of
@@ -45,17 +46,18 @@ def run(arguments: Namespace, settings: Settings) -> None:
         scope = scope._replace(user=user, owner=key_of(user))
     ensure_folder(settings.state_dir)
     with closing(Database(settings.store_url)) as database:
+        Outbox(settings.state_dir).hand_over(database)
         if arguments.message:
             with database.reading() as connection:
                 scope = scope._replace(digests=_digests(connection, arguments.message))
-        with database.writing() as connection:
+        with database.writing(slowly=True) as connection:
             forgotten = forget(connection, scope, settings.user_of)
             note_again(connection, forgotten.surviving)
             if arguments.dry_run:
                 connection.rollback()
         if not arguments.dry_run:
             await_learning(settings, database, partial(progress, "relearning"))
-            database.erase_free_space()
+            database.release_free_space(erase=True)
     _summarise(forgotten, "would forget" if arguments.dry_run else "forgot")
 
 

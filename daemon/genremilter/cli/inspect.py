@@ -5,11 +5,11 @@ import shutil
 import textwrap
 from argparse import ArgumentParser, Namespace
 
+from genremilter.cli.current import current_model
 from genremilter.cli.inputs import PATH_HELP, messages_in
 from genremilter.cli.terminal import printable
 from genremilter.features.regions import Regions, extract_regions, with_opening
 from genremilter.message.reading import read_message
-from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
 
 
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings) -> None:
-    encoder = CurrentModel(settings.state_dir).get().encoder
+    encoder = current_model(settings).encoder
     for number, stored in enumerate(messages_in([arguments.path])):
         message = read_message(stored.raw)
         regions = with_opening(extract_regions(message, None, settings.authserv_ids), message)

@@ -26,6 +26,7 @@ COMMANDS = {
     "rebuild": "relearn the model from the store",
     "backup": "copy the store to a file",
     "restore": "replace the store with a backup",
+    "move": "copy the site to another store, as from SQLite to PostgreSQL",
     "genres": "teach the router the genres of the site's own mail",
     "corpus": "build an index of mailboxes, in order of arrival",
     "replay": "score and then learn a corpus, offline, and measure the result",

@@ -36,6 +36,6 @@ def run(arguments: Namespace, settings: Settings) -> None:
             lessons = log.count(connection)
         await_learning(settings, database, partial(progress, "relearning"))
         if base:
-            database.erase_free_space()
+            database.release_free_space(erase=True)
     print(f"rebuilt from the base and {lessons} pieces of evidence")
     print(readiness(CurrentModel(settings.state_dir).get().ensemble.unready()))

@@ -8,7 +8,7 @@ from genremilter.settings import ENGINES, Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--milter", metavar="SOCKET", help="unix:PATH or inet:HOST:PORT")
+    parser.add_argument("--milter", metavar="SOCKET", help="unix:PATH, inet:HOST:PORT or none")
     parser.add_argument("--http", metavar="HOST:PORT", help="where /healthz and /metrics are")
     parser.add_argument("--workers", type=int, metavar="N", help="scoring processes")
     parser.add_argument("--engine", choices=ENGINES, help="what speaks the milter protocol")

@@ -6,11 +6,11 @@ from collections import Counter
 from contextlib import closing
 from typing import Any
 
+from genremilter.cli.current import current_model
 from genremilter.errors import Problem
 from genremilter.model.noise_estimates import FEWEST_OBSERVATIONS, NoiseEstimate, estimate_noise
 from genremilter.model.router import GENRES
 from genremilter.personal.tribunal import TribunalEstimate, tribunal_estimates
-from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
 from genremilter.store.database import Database
 from genremilter.store.figures import Lag, count_users, learner_lag
@@ -44,7 +44,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
 
 def _model(settings: Settings) -> tuple[_Facts, list[NoiseEstimate]]:
     try:
-        ensemble = CurrentModel(settings.state_dir).get().ensemble
+        ensemble = current_model(settings).ensemble
     except Problem as problem:
         return {"ready": False, "reason": str(problem), "ham": 0, "spam": 0}, []
     ham, spam = (round(count) for count in ensemble.record.seen.tolist())

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -16,16 +16,18 @@ from genremilter.cli.terminal import printable, progress, readiness
 from genremilter.errors import Problem
 from genremilter.feedback.labels import evidence_from
 from genremilter.feedback.learner import await_learning
-from genremilter.feedback.recording import record
+from genremilter.feedback.outbox import Outbox
+from genremilter.feedback.recording import record_labels
 from genremilter.message.mailboxes import Stored
 from genremilter.message.reading import read_message
 from genremilter.scoring import CurrentModel
 from genremilter.settings import Settings
 from genremilter.store import log
+from genremilter.store.backend import NewerSchema, StoreAway
 from genremilter.store.database import Database
 from genremilter.store.files import ensure_folder
 from genremilter.store.records import Evidence, pack
-from genremilter.store.scans import find_scan
+from genremilter.store.snapshots import MODEL_FILE
 
 _SKIPPED_NAMES_SHOWN = 5
 
@@ -45,16 +47,23 @@ def teach(messages: Iterable[Labelled], settings: Settings, source: str = "comma
     with tempfile.TemporaryFile(dir=settings.state_dir) as spool:
         spans = _read(messages, settings, spool)
         spool.flush()
-        with closing(Database(settings.store_url)) as database:
-            with database.writing() as connection:
-                items = (
-                    item._replace(source=source).with_scan(
-                        find_scan(connection, item.scan_id, item.digest)
-                    )
-                    for item in _mixed(spool, spans)
-                )
-                outcomes = record(connection, items)
-                log.mix_training(connection)
+        outbox = Outbox(settings.state_dir)
+        with ExitStack() as stack:
+            try:
+                database = stack.enter_context(closing(Database(settings.store_url)))
+                outbox.hand_over(database)  # What was said earlier comes first.
+                with database.writing() as connection:
+                    outcomes = record_labels(connection, _mixed(spool, spans, source))
+                    log.mix_training(connection)
+            except StoreAway as problem:
+                if (
+                    isinstance(problem, NewerSchema)
+                    or not (settings.state_dir / MODEL_FILE).exists()
+                ):
+                    raise  # This host may never have known that store.
+                outbox.keep_evidence(_mixed(spool, spans, source))
+                print(f"kept {len(spans)} on this host until the store is back: {problem}")
+                return
             await_learning(settings, database, partial(progress, "learning"))
     _summarise(outcomes, settings)
 
@@ -88,10 +97,11 @@ def _read(messages: Iterable[Labelled], settings: Settings, spool: IO[bytes]) ->
     return spans
 
 
-def _mixed(spool: IO[bytes], spans: _Spans) -> Iterator[Evidence]:
+def _mixed(spool: IO[bytes], spans: _Spans, source: str) -> Iterator[Evidence]:
     """In the order of their digests, so that no class comes all at once."""
     for _, (start, size) in sorted(spans.items()):
-        yield Evidence._make(msgpack.unpackb(os.pread(spool.fileno(), size, start)))
+        fields = msgpack.unpackb(os.pread(spool.fileno(), size, start))
+        yield Evidence._make(fields)._replace(source=source)
 
 
 def _summarise(outcomes: Counter[tuple[bool, log.Outcome]], settings: Settings) -> None:

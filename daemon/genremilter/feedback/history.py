@@ -26,6 +26,17 @@ def unshown(items: Iterable[Logged], total: int) -> Iterable[Logged]:
     return items
 
 
+def packed(lineage: Lineage, position: int, arrays: Arrays) -> bytes:
+    packer = zlib.compressobj(1)
+    return b"".join([*map(packer.compress, serialise(lineage, position, arrays)), packer.flush()])
+
+
+def continues(snapshot: Snapshot, head: log.Head) -> bool:
+    """Whether the log is what the snapshot has learned, plus new evidence."""
+    in_log = head.base_through <= snapshot.position <= head.last_position
+    return in_log and snapshot.lineage.history == head.history
+
+
 class History:
     """Everything is read in the one transaction that is given."""
 
@@ -47,6 +58,17 @@ class History:
                 logger.warning("using the shipped router, because %s", error)
         return shipped_router()
 
+    def current_model(self) -> Model:
+        """The same as `model()`, by way of the checkpoint if one fits."""
+        checkpoint = self._stored(blobs.CHECKPOINT)
+        if not (
+            checkpoint and checkpoint.lineage == self.lineage() and continues(checkpoint, self.head)
+        ):
+            return self.model()
+        model = Model(checkpoint.lineage.router, checkpoint.arrays)
+        self.teach(model, log.learning_order(self._connection, after=checkpoint.position))
+        return model
+
     def model(self, through: int | None = None) -> Model:
         """The base, taught the whole log or its part up to a position."""
         model = self._base()
@@ -59,16 +81,11 @@ class History:
 
     def packed_base(self, through: int) -> bytes:
         """The next base, which has learned the log up to a position."""
-        return self._packed(self.model(through), through)
+        return packed(self.lineage(), through, self.model(through).arrays)
 
     def base_of_sample(self) -> bytes:
         """A base that has learned the lasting sample and nothing else."""
-        return self._packed(self._taught_the_sample(), self.head.base_through)
-
-    def _packed(self, model: Model, position: int) -> bytes:
-        packer = zlib.compressobj(1)
-        pieces = serialise(self.lineage(), position, model.arrays)
-        return b"".join([*map(packer.compress, pieces), packer.flush()])
+        return packed(self.lineage(), self.head.base_through, self._taught_the_sample().arrays)
 
     def _taught_the_sample(self) -> Model:
         model = Model(self._router(), Arrays())
@@ -76,7 +93,7 @@ class History:
         return model
 
     def _base(self) -> Model:
-        router, base = self._router(), self._stored_base()
+        router, base = self._router(), self._stored(blobs.BASE)
         if base is None:
             return self._taught_the_sample()
         model = Model(router, base.arrays)
@@ -84,17 +101,17 @@ class History:
             model.ensemble.forget_genres()
         return model
 
-    def _stored_base(self) -> Snapshot | None:
-        packed = blobs.read_blob(self._connection, blobs.BASE)
-        if packed is None:
+    def _stored(self, name: str) -> Snapshot | None:
+        data = blobs.read_blob(self._connection, name)
+        if data is None:
             return None
         try:
-            base = Snapshot(bytearray(zlib.decompress(packed)))
-            base.verify()
+            snapshot = Snapshot(bytearray(zlib.decompress(data)))
+            snapshot.verify()
         except (zlib.error, DamagedSnapshot) as error:
-            logger.error("the base snapshot is damaged (%s); retraining from the sample", error)
+            logger.error("the %s snapshot is damaged (%s); learning without it", name, error)
             return None
-        return base if base.lineage.feature_version == FEATURE_VERSION else None
+        return snapshot if snapshot.lineage.feature_version == FEATURE_VERSION else None
 
     def _teach(self, model: Model, evidence: Iterable[Logged]) -> None:
         for item in evidence:

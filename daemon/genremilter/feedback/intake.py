@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from genremilter.errors import Problem
 from genremilter.features.regions import extract_regions
 from genremilter.feedback.events import Cause, Folder, FolderEvent, Meaning, meaning
 from genremilter.feedback.labels import evidence_from, filed_by_us
@@ -27,6 +28,7 @@ EVENTS_PER_TRANSACTION = 200
 # An import and a move by APPEND look alike. Of mail that we have never seen, a user's first few
 # appends in a day are taken for moves, and the rest for an import.
 _UNKNOWN_APPENDS_A_DAY = 10
+_LONGEST_LOGIN = 320
 _KEPT_FOLDERS = (Folder.INBOX, Folder.OWN, Folder.JUNK)
 _REGIONS_AT_THE_START = ("subject", "from-local", "from-domain")
 _TEXT_AT_THE_START = 1000
@@ -42,15 +44,24 @@ class Intake:
         self._model = CurrentModel(settings.state_dir)
 
     def take(
-        self, events: Sequence[FolderEvent], cursors: Mapping[str, bytes] | None = None
+        self,
+        events: Sequence[FolderEvent],
+        cursors: Mapping[str, bytes] | None = None,
+        expected: Mapping[str, bytes | None] | None = None,
     ) -> None:
-        """Store events, oldest first, and with the last of them how far their source has come."""
+        """Store events, oldest first, and with the last of them how far their source has come.
+
+        Raises a Problem if a cursor is not as `expected`: another host has taken over the source.
+        """
         for start in range(0, len(events) or 1, EVENTS_PER_TRANSACTION):
             batch = events[start : start + EVENTS_PER_TRANSACTION]
             # Every source is cut to one length, so that all give a long message one digest.
             starts = (event.raw[:KEPT_MESSAGE_BYTES] for event in batch)
             messages = [read_message(raw) if raw else None for raw in starts]
             with self._database.writing() as connection:
+                for name, data in (expected or {}).items():
+                    if blobs.read_blob(connection, f"cursor {name}") != data:
+                        raise Problem("another host has read it meanwhile")
                 for event, message in zip(batch, messages, strict=True):
                     self._take(connection, event, message)
                 if start + EVENTS_PER_TRANSACTION >= len(events):
@@ -63,7 +74,7 @@ class Intake:
 
     def _take(self, connection: Connection, event: FolderEvent, message: Message | None) -> None:
         name = self._settings.user_of(event.login)
-        if not name:
+        if not 0 < len(name) <= _LONGEST_LOGIN:
             return
         known = placements.find_user(connection, name)
         user = self._place(connection, event, message, _after(known, event))

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from genremilter.errors import Problem
-from genremilter.feedback.history import History, Progress, unshown
+from genremilter.feedback.checkpoints import offer_checkpoint
+from genremilter.feedback.history import History, Progress, continues, unshown
 from genremilter.feedback.upkeep import keep_store_small
 from genremilter.personal.card_writer import CardWriter
 from genremilter.scoring import Model
@@ -25,6 +26,8 @@ from genremilter.store.snapshots import (
 )
 
 logger = logging.getLogger(__name__)
+
+UPKEEP = "upkeep"
 
 _POLL_SECONDS = 0.02
 _PATIENCE_SECONDS = 60
@@ -49,8 +52,8 @@ class Learner:
             live, self._live = self._live, None
             if live is None or live[0].inode != inode_of(self._path):
                 live = self._take_up(history)
-            if live is None or not _continues(live[0], history.head):
-                arrays = history.model().arrays
+            if live is None or not continues(live[0], history.head):
+                arrays = history.current_model().arrays
                 publish(self._path, history.lineage(), history.head.last_position, arrays)
                 self._live = self._take_up(history)
                 return
@@ -66,6 +69,12 @@ class Learner:
         if self._live:
             self._live[0].seal()
 
+    def keep_store(self) -> None:
+        """The work that one host does for all, under the lease UPKEEP."""
+        keep_store_small(self._settings, self._database)
+        if self._live and self._database.is_shared:
+            offer_checkpoint(self._database, self._live[0])
+
     def _take_up(self, history: History) -> tuple[Snapshot, Model] | None:
         try:
             snapshot = map_snapshot(self._path, writable=True)
@@ -78,11 +87,6 @@ class Learner:
         if snapshot and snapshot.sealed and snapshot.lineage == history.lineage():
             return snapshot, Model(snapshot.lineage.router, snapshot.arrays)
         return None
-
-
-def _continues(snapshot: Snapshot, head: log.Head) -> bool:
-    in_log = head.base_through <= snapshot.position <= head.last_position
-    return in_log and snapshot.lineage.history == head.history
 
 
 @contextmanager
@@ -102,7 +106,9 @@ def learner_if_free(
         os.close(lock)
 
 
-def await_learning(settings: Settings, database: Database, progress: Progress = unshown) -> None:
+def await_learning(
+    settings: Settings, database: Database, progress: Progress = unshown, upkeep: bool = True
+) -> None:
     """Return once the model has learned all that the store now holds, whoever teaches it."""
     with closing(CardWriter(settings.state_dir, database)) as cards:
         cards.catch_up()
@@ -114,12 +120,15 @@ def await_learning(settings: Settings, database: Database, progress: Progress = 
         with learner_if_free(settings, database, progress) as learner:
             if learner:
                 learner.catch_up()
-                keep_store_small(settings, database)
+                with closing(database.leases()) as leases:
+                    leases.want([UPKEEP] if upkeep else [])
+                    if upkeep and leases.holds(UPKEEP):
+                        learner.keep_store()
                 return
         with database.reading() as connection, suppress(DamagedSnapshot):
             snapshot = map_snapshot(settings.state_dir / MODEL_FILE)
             head = log.read_head(connection)
-            if snapshot and _continues(snapshot, head) and snapshot.position >= wanted:
+            if snapshot and continues(snapshot, head) and snapshot.position >= wanted:
                 return
         time.sleep(_POLL_SECONDS)
     raise Problem("the evidence is stored, but the daemon has not learned it yet; see its log")

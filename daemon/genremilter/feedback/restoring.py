@@ -33,10 +33,10 @@ def restore(
         is_new = is_missing(settings.store_url)
         with closing(Database(settings.store_url)) as database:
             # Writers wait from here on, so all evidence is in either the kept store or the new.
-            with database.writing() as writer, backup.reading() as reader:
+            with database.writing(slowly=True) as writer, backup.reading() as reader:
                 if not is_new:
                     tell(f"the store as it was: {_keep(database, settings.state_dir)}")
-                copy_tables(reader, writer, _cursors(writer))
+                copy_tables(reader, database, writer, _cursors(writer))
                 _start_silence_anew(writer)
             tell(f"restored {file}")
             await_learning(settings, database, progress)

@@ -9,6 +9,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from socket import gethostname
 from typing import NamedTuple
 
 from genremilter.errors import Problem
@@ -20,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 Count = Callable[[str, float], None]
 
-_CURSOR = "spool"
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1
 # A listing can show a fresh file and miss the one before it. And a client's rule moves mail the
@@ -61,7 +61,10 @@ class SpoolReader:
         self._folder = SpoolFolder(settings.spool)
         self._immovable: set[str] = set()
         self._folder.set_up()
-        stored = intake.cursor(_CURSOR)
+        self._cursor = (
+            f"spool {gethostname()} {settings.spool}" if settings.shares_store else "spool"
+        )
+        stored = intake.cursor(self._cursor)
         self._progress = _Progress(*json.loads(stored)) if stored else _Progress(0, [], 0)
         self._folder.remove(self._progress.names)
 
@@ -104,4 +107,4 @@ class SpoolReader:
             self._count("spool_overflow", dropped)
 
     def _cursors(self) -> dict[str, bytes]:
-        return {_CURSOR: json.dumps(self._progress).encode()}
+        return {self._cursor: json.dumps(self._progress).encode()}

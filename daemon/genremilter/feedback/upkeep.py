@@ -11,7 +11,7 @@ from genremilter.store.placements import drop_placements
 from genremilter.store.records import DAY
 from genremilter.store.scans import drop_scans
 
-_SCANS_AT_ONCE = 500
+_SCANS_AT_ONCE, _LARGE_SCAN_BYTES = 500, 10_000
 # Moving the base rewrites all of it, so take along the evidence that would expire next.
 _RETENTION_SLACK = 0.03
 
@@ -30,9 +30,11 @@ def keep_store_small(settings: Settings, database: Database) -> None:
     if expired:
         _move_base(settings, database, through)
 
-    per_class = retention.SAMPLES_PER_CLASS
-    while per_class and database.used_bytes() > settings.store_megabytes * 1e6:
-        if _drop_scans(database, before=now):
+    per_class, cap = retention.SAMPLES_PER_CLASS, settings.store_megabytes * 1e6
+    may_be_full = database.used_bytes() > cap
+    while may_be_full and per_class and (excess := database.used_bytes(exactly=True) - cap) > 0:
+        rounds = 1 + int(excess / (_SCANS_AT_ONCE * _LARGE_SCAN_BYTES))  # Measuring can be slow.
+        if sum(_drop_scans(database, before=now) for _ in range(rounds)):
             continue
         with database.reading() as connection:
             through = retention.middle_position(connection)
@@ -46,7 +48,7 @@ def keep_store_small(settings: Settings, database: Database) -> None:
 
 
 def _drop_scans(database: Database, before: float) -> int:
-    with database.writing() as connection:
+    with database.handling_scans() as connection:
         return drop_scans(connection, before, _SCANS_AT_ONCE)
 
 
@@ -54,7 +56,9 @@ def _move_base(settings: Settings, database: Database, through: int) -> None:
     with database.reading() as connection:
         history = History(connection, settings)
         base = history.packed_base(through)
-    with database.writing() as connection:
-        if log.read_head(connection).history == history.head.history:  # Or else try next time.
+    with database.writing(slowly=True) as connection:
+        head, before = log.read_head(connection), history.head
+        # Or else someone else was quicker, and we try next time.
+        if (head.history, head.base_through) == (before.history, before.base_through):
             blobs.write_blob(connection, blobs.BASE, base)
             retention.retire(connection, history.head, through)

@@ -35,11 +35,12 @@ def gather_feedback(settings: Settings, counters: Row) -> None:
                 if settings.spool:
                     _start(follow_spool, settings, intake, counters.add)
                 if settings.imap:
-                    _start(watch_accounts, settings, intake, counters.add, counters.__setitem__)
+                    counting = counters.add, counters.__setitem__
+                    _start(watch_accounts, settings, intake, database.leases(), *counting)
             count_silence(settings, database)
         except (Problem, OSError) as error:
             logger.error("feedback waits for the store: %s", error)
-            pause = max(pause, _RETRY_SECONDS)
+            pause = max(pause, _RETRY_SECONDS) if database else _RETRY_SECONDS
         caught = signal.sigtimedwait({signal.SIGTERM}, pause)
         if caught and caught.si_signo == signal.SIGTERM:  # After STOP and CONT it can be junk.
             return

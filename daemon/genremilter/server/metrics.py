@@ -79,7 +79,10 @@ class Metrics(Collector):
             list(zip(map(floatToGoString, LATENCY_BOUNDS), counts, strict=True)),
             total("seconds"),
         )
-        yield GaugeMetricFamily("genremilter_workers", "Workers serving", self.workers_serving())
+        if self.settings.filters_mail:  # Or an alert would miss them.
+            yield GaugeMetricFamily(
+                "genremilter_workers", "Workers serving", self.workers_serving()
+            )
         yield GaugeMetricFamily("genremilter_trial", "1 in trial mode", self.settings.trial)
 
     def _learning(self) -> Iterator[Metric]:

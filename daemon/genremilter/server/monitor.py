@@ -28,7 +28,7 @@ def run_monitor(listener: socket.socket, metrics: Metrics) -> None:
                 self._answer(HTTPStatus.OK, generate_latest(registry), CONTENT_TYPE_LATEST)
             elif path != "/healthz":
                 self._answer(HTTPStatus.NOT_FOUND, b"try /healthz or /metrics\n")
-            elif metrics.workers_serving():
+            elif metrics.workers_serving() or not metrics.settings.filters_mail:
                 self._answer(HTTPStatus.OK, b"ok\n")
             else:
                 self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"no worker is serving\n")

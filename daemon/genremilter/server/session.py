@@ -38,7 +38,7 @@ Screen = Callable[[Arrival], Ruling]
 
 
 def _word(data: bytes) -> str:
-    return data[:_LONGEST_WORD].decode(errors="replace")
+    return data[:_LONGEST_WORD].replace(b"\0", b"").decode(errors="replace")
 
 
 class Session:

@@ -37,7 +37,8 @@ from genremilter.server.scan_queue import open_channel
 from genremilter.server.serving import check_settings, milter_engine, reloaded
 from genremilter.server.worker import FINISHING_SECONDS, EngineFactory, Worker
 from genremilter.settings import Settings
-from genremilter.store.database import Database, StoreProblem
+from genremilter.store.backend import NewerSchema, StoreProblem
+from genremilter.store.database import Database
 from genremilter.store.files import ensure_folder
 
 logger = logging.getLogger(__name__)
@@ -59,9 +60,13 @@ class Supervisor:
         Log(partial(counters.supervisor.add, "log_lines_dropped")).install()
         ensure_folder(settings.state_dir)
         self._check_store()
-        self._listeners = {"worker": listen("milter", settings.milter)}
-        self._engines: dict[str, EngineFactory] = {"worker": milter_engine(settings)}
-        self._workers = [Child("worker", row) for row in counters.workers[:MOST_WORKERS]]
+        self._listeners: dict[str, socket.socket] = {}
+        self._engines: dict[str, EngineFactory] = {}
+        self._workers: list[Child] = []
+        if settings.milter:
+            self._listeners["worker"] = listen("milter", settings.milter)
+            self._engines["worker"] = milter_engine(settings)
+            self._workers += [Child("worker", row) for row in counters.workers[:MOST_WORKERS]]
         if settings.proxy:
             from genremilter.server.proxy import ProxyEngine  # Slow to import.
 
@@ -83,6 +88,8 @@ class Supervisor:
         try:
             with closing(Database(self._settings.store_url)):
                 pass
+        except NewerSchema:
+            raise
         except (StoreProblem, OSError) as error:
             logger.error("starting without the store: %s", error)
 
@@ -105,7 +112,8 @@ class Supervisor:
         while True:
             self._tend()
             self._systemd.alive()
-            if not ready and any(worker.counters.quiet_for() < inf for worker in self._workers):
+            beating = (worker.counters.quiet_for() < inf for worker in self._workers)
+            if not ready and (any(beating) or not self._workers):
                 ready = True
                 self._systemd.ready("serving")
             caught = signal.sigtimedwait(_SIGNALS, _TICK_SECONDS)
@@ -117,10 +125,10 @@ class Supervisor:
         self._stop()
 
     def _announce(self) -> None:
-        proxy = self._listeners.get("proxy")
+        milter, proxy = self._listeners.get("worker"), self._listeners.get("proxy")
         logger.info(
             "serving milter=%s http=%s workers=%d state=%s engine=%s%s",
-            describe(self._listeners["worker"]),
+            describe(milter) if milter else "none",
             describe(self._listeners["monitor"]).removeprefix("inet:"),
             self._settings.workers,
             self._settings.state_dir,

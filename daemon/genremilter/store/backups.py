@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from genremilter.errors import Problem
+from genremilter.store.backend import StoreProblem
 from genremilter.store.copying import copy_store
-from genremilter.store.database import Database, StoreProblem
+from genremilter.store.database import Database
 from genremilter.store.sqlite_file import Unusable, examine, url_of
 
 # SQLite checks only its own structures, and leaves the header's `user_version` to us.

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import ColumnElement, Connection, Table, false, select
+from sqlalchemy import ColumnElement, Connection, Table, exists, false, select
 
 from genremilter.store.database import Database
 from genremilter.store.log import change_history
-from genremilter.store.schema import metadata
+from genremilter.store.schema import blobs, metadata, state
 
 _ROWS_AT_ONCE = 100  # A row can hold a message.
 
@@ -16,11 +16,16 @@ Spared = Mapping[Table, ColumnElement[bool]]
 
 def copy_store(source: Database, target: Database) -> None:
     """From one consistent read into one transaction, which replaces all that the target held."""
-    with target.writing() as writer, source.reading() as reader:
-        copy_tables(reader, writer, {})
+    with target.writing(slowly=True) as writer, source.reading() as reader:
+        copy_tables(reader, target, writer, {})
 
 
-def copy_tables(reader: Connection, writer: Connection, spared: Spared) -> None:
+def is_unused(connection: Connection) -> bool:
+    tables = (table for table in metadata.sorted_tables if table not in (state, blobs))
+    return not any(connection.scalar(select(exists(table.select()))) for table in tables)
+
+
+def copy_tables(reader: Connection, target: Database, writer: Connection, spared: Spared) -> None:
     """The same, for a caller who has more to do in the target's transaction."""
     for table in reversed(metadata.sorted_tables):
         writer.execute(table.delete().where(~spared.get(table, false())))
@@ -28,5 +33,5 @@ def copy_tables(reader: Connection, writer: Connection, spared: Spared) -> None:
         wanted = select(table).where(~spared.get(table, false()))
         rows = reader.execute(wanted.execution_options(yield_per=_ROWS_AT_ONCE))
         for batch in rows.partitions(_ROWS_AT_ONCE):
-            writer.execute(table.insert(), [row._asdict() for row in batch])
+            target.insert(writer, table, batch)
     change_history(writer)  # No model of the target's may go on learning from this log.

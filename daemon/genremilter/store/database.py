@@ -1,126 +1,116 @@
-"""Open the store, bring its schema up to date, and run transactions.
+"""Open the store, bring its schema up to date, and run transactions, on SQLite or PostgreSQL.
 
 Whatever goes wrong in the database is raised as a StoreProblem that names the store.
 """
 
-import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection, create_engine, event, inspect
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, Table, inspect
+from sqlalchemy.exc import DBAPIError, TimeoutError
 
-from genremilter.errors import Problem
-from genremilter.store.files import open_private
+from genremilter.store.backend import Access, Backend, Leases, NewerSchema, Row, StoreAway
 from genremilter.store.schema import REVISION
-
-_LOCK_WAIT_SECONDS = 120
-_PRAGMAS = (
-    "page_size = 16384",  # Several scans to a page.
-    "auto_vacuum = INCREMENTAL",
-    "journal_mode = WAL",
-    "synchronous = FULL",  # A command reports evidence as stored only once it is on the disk.
-    "secure_delete = FAST",
-    f"journal_size_limit = {16 * 1024 * 1024}",
-)
-
-
-class StoreProblem(Problem):
-    pass
-
-
-class NewerSchema(Problem):
-    pass
+from genremilter.store.sqlite import SQLite
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        self._engine = create_engine(
-            url, connect_args={"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
-        )
-        event.listen(self._engine, "connect", _configure)
-        self.path = Path(self._engine.url.database or "")
-        if not self.path.parent.is_dir():
-            raise Problem(f"store: the folder {self.path.parent} does not exist")
-        if not self.path.exists():
-            os.close(open_private(self.path))  # SQLite gives its other files this one's owner.
-        self._migrate()
+        self._backend: Backend
+        if url.startswith("sqlite:"):
+            self._backend = SQLite(url)
+        else:
+            from genremilter.store.postgresql import PostgreSQL  # Its driver is an extra.
+
+            self._backend = PostgreSQL(url)
+        self.name, self.is_shared = self._backend.name, self._backend.is_shared
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
-                yield connection
-        except DBAPIError as error:
-            raise StoreProblem(f"{self.path}: {error.orig}") from None  # The cause quotes mail.
-        except sqlite3.Error as error:
-            raise StoreProblem(f"{self.path}: {error}") from None
-
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """A consistent view, which does not hold up writers."""
-        with self._transaction("BEGIN") as connection:
-            yield connection
+        return self._transaction(Access.READ)
+
+    def writing(self, slowly: bool = False) -> AbstractContextManager[Connection]:
+        """One writer at a time on all hosts, so that positions in the log commit in order.
+
+        A writer who falls silent is cut off, unless they said that they would work `slowly`.
+        """
+        return self._transaction(Access.WRITE_SLOWLY if slowly else Access.WRITE)
+
+    def handling_scans(self) -> AbstractContextManager[Connection]:
+        """For adding and dropping scans, which need no order and need not wait for the disk."""
+        return self._transaction(Access.SCANS)
+
+    def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
+        """Many rows, each with all columns in order, by the driver's quickest way."""
+        if rows:
+            self._backend.insert(connection, table, rows)
+
+    def leases(self) -> Leases:
+        return self._backend.leases()
+
+    def used_bytes(self, exactly: bool = False) -> int:
+        """On a server it is an estimate, which lags behind deletions unless asked `exactly`."""
+        with self.reading() as connection:
+            return self._backend.used_bytes(connection, exactly)
+
+    def release_free_space(self, erase: bool = False) -> None:
+        """With `erase`, leave as few copies of deleted rows as the database allows."""
+        with self._translating():
+            self._backend.release_free_space(erase)
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """One writer at a time, so that positions in the log commit in order."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            raise self._backend.problem(error.orig) from None  # The cause quotes mail.
+        except self._backend.driver_error as error:
+            raise self._backend.problem(error) from None
+        except TimeoutError:
+            raise StoreAway(f"{self.name}: all connections to it are stuck") from None
+
+    @contextmanager
+    def _transaction(self, access: Access, migrating: bool = False) -> Iterator[Connection]:
+        with self._translating(), self._backend.engine.begin() as connection:
+            self._backend.begin(connection, access)
+            if self.is_shared and not migrating:  # Another host may be upgraded at any time.
+                self._refuse_newer(_revision(connection))
             yield connection
 
-    def used_bytes(self) -> int:
-        with self.reading() as connection:
-            pages, free, size = (
-                connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
-                for name in ("page_count", "freelist_count", "page_size")
+    def _refuse_newer(self, found: int) -> None:
+        if found > int(REVISION):
+            raise NewerSchema(
+                f"{self.name} has schema {found}, from a newer genremilter than this one"
             )
-        return int((pages - free) * size)
 
-    def release_free_space(self) -> None:
-        with self._transaction("") as connection:
-            # Each step of this pragma frees one page, and only a script runs all its steps.
-            sqlite: Any = connection.connection.driver_connection
-            sqlite.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint;")
-
-    def erase_free_space(self) -> None:
-        """Leave no copy of deleted rows in free pages or in the journal."""
-        self.release_free_space()
-        with self._transaction("") as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def _is_current(self, connection: Connection) -> bool:
+        found = _revision(connection) if inspect(connection).has_table("alembic_version") else 0
+        self._refuse_newer(found)
+        return found == int(REVISION)
 
     def _migrate(self) -> None:
-        with self.reading() as connection:
-            found = _revision(connection)
-        if found == REVISION:
-            return
-        if int(found) > int(REVISION):
-            raise NewerSchema(
-                f"{self.path} has schema {found}, from a newer genremilter than this one"
-            )
+        with self._transaction(Access.READ, migrating=True) as connection:
+            if self._is_current(connection):
+                return
         from alembic import command, config  # Slow to import, and seldom needed.
 
-        with self.writing() as connection:
+        with self._transaction(Access.WRITE_SLOWLY, migrating=True) as connection:
+            if self._is_current(connection):
+                return
             alembic = config.Config(attributes={"connection": connection})
             location = str(Path(__file__).with_name("migrations"))
             alembic.set_main_option("script_location", location.replace("%", "%%"))
             command.upgrade(alembic, REVISION)
 
 
-def _configure(sqlite: Any, _record: object) -> None:
-    is_new = sqlite.execute("PRAGMA page_count").fetchone()[0] == 0
-    for pragma in _PRAGMAS:
-        if is_new or not pragma.startswith("auto_vacuum"):  # That one waits for the write lock.
-            sqlite.execute(f"PRAGMA {pragma}")
-
-
-def _revision(connection: Connection) -> str:
-    if not inspect(connection).has_table("alembic_version"):
-        return "0"
-    return str(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or 0)
+def _revision(connection: Connection) -> int:
+    return int(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or 0)

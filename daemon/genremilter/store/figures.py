@@ -4,12 +4,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
+from genremilter.model.decision import Action
 from genremilter.model.lessons import Context
 from genremilter.store import log
 from genremilter.store.records import ADMIN
-from genremilter.store.schema import evidence, judgements
+from genremilter.store.schema import evidence, judgements, scans
 from genremilter.store.snapshots import MODEL_FILE, DamagedSnapshot, map_snapshot
 
 
@@ -38,7 +39,14 @@ def rescued_genres(connection: Connection, since: float, after: int) -> list[str
     """The genre of each rescue since a time. `after` is a position already read, or 0."""
     # Only one of the two bounds goes into the query, so that its index is the one used.
     recent = evidence.c.position > after if after else evidence.c.time >= since
-    rescues = select(evidence.c.genre, evidence.c.time).filter_by(context=Context.JUNK, spam=False)
+    # What a layer or a list flagged is rescued in another context.
+    was_flagged = exists().where(
+        scans.c.id == evidence.c.scan_id, scans.c.action != Action.PASS, ~scans.c.trial
+    )
+    is_rescue = (evidence.c.context == Context.JUNK) | (
+        evidence.c.kind.in_(("move", "report")) & was_flagged
+    )
+    rescues = select(evidence.c.genre, evidence.c.time).where(~evidence.c.spam, is_rescue)
     return [row.genre for row in connection.execute(rescues.where(recent)) if row.time >= since]
 
 

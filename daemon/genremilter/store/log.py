@@ -16,6 +16,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, func, select
 
 from genremilter.features.regions import FEATURE_VERSION
+from genremilter.store import blobs
 from genremilter.store.records import ADMIN, Evidence, Logged
 from genremilter.store.schema import evidence, judgements, samples, state, tallies
 
@@ -62,6 +63,8 @@ def read_head(connection: Connection) -> Head:
 
 def change_history(connection: Connection) -> None:
     connection.execute(state.update().values(history=secrets.token_hex(8)))
+    for name in (blobs.CHECKPOINT, blobs.CHECKPOINT_LABEL):  # It may hold what was forgotten.
+        blobs.write_blob(connection, name, None)
 
 
 def append(connection: Connection, items: Iterable[Evidence]) -> Counter[tuple[bool, Outcome]]:

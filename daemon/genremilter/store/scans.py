@@ -5,20 +5,29 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from genremilter.features.regions import Regions
-from genremilter.store.records import Scan, unpack_regions
+from genremilter.store.database import Database
+from genremilter.store.records import Scan, is_scan_id, unpack_regions
 from genremilter.store.schema import scans
 
 
-def add_scans(connection: Connection, new: Sequence[Scan]) -> None:
-    if new:
-        connection.execute(scans.insert(), [scan._asdict() for scan in new])
+def add_scans(database: Database, new: Sequence[Scan]) -> None:
+    with database.handling_scans() as connection:
+        database.insert(connection, scans, new)
+
+
+def unknown_scans(connection: Connection, candidates: Sequence[Scan]) -> list[Scan]:
+    stored = select(scans.c.id).where(scans.c.id.in_([scan.id for scan in candidates]))
+    known = set(connection.scalars(stored))
+    return [scan for scan in candidates if scan.id not in known]
 
 
 def find_scan(
     connection: Connection, scan_id: str | None, fingerprint: bytes | None
 ) -> Scan | None:
     """To learn from a scan, give the fingerprint: a forged id passes while the milter is down."""
-    row = connection.execute(select(scans).filter_by(id=scan_id)).first() if scan_id else None
+    if not (scan_id and is_scan_id(scan_id)):
+        return None
+    row = connection.execute(select(scans).filter_by(id=scan_id)).first()
     return Scan._make(row) if row and fingerprint in (None, row.fingerprint) else None
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import URL, Connection, NullPool, column, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
 from genremilter.errors import Problem
-from genremilter.store.database import StoreProblem
+from genremilter.store.backend import StoreProblem
 from genremilter.store.schema import REVISION, state
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -20,8 +20,7 @@ class Unusable(Problem):
 
 def file_of(url: str) -> Path | None:
     """None for a store on a server."""
-    parsed = make_url(url)
-    return Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
+    return Path(make_url(url).database or "") if url.startswith("sqlite:") else None
 
 
 def url_of(file: Path) -> str:

@@ -47,7 +47,8 @@ class Ledger:
     def __init__(self, account: Account, intake: Intake) -> None:
         self._intake = intake
         self._name = f"imap {account}"
-        stored: Any = self._read(self._name) or (0.0, {}, [], {})
+        self._cursor = self._read(self._name)
+        stored: Any = _unsqueeze(self._cursor) or (0.0, {}, [], {})
         looked_at, statuses, departures, unseen = stored
         self.looked_at: float = looked_at
         self.statuses = {name: Status(*status) for name, status in statuses.items()}
@@ -57,12 +58,13 @@ class Ledger:
         )
 
     def contents(self, folder: str) -> Contents:
-        return {uid: _summary(*row) for uid, *row in self._read(f"{self._name} {folder}") or ()}
+        rows = _unsqueeze(self._read(f"{self._name} {folder}")) or ()
+        return {uid: _summary(*row) for uid, *row in rows}
 
     def record(self, events: Sequence[FolderEvent]) -> None:
         """Until `advance`, a restart finds the same events again, and they count once."""
         with _STORE_TURN:
-            self._intake.take(events)
+            self._intake.take(events, expected={self._name: self._cursor})
 
     def advance(
         self,
@@ -80,13 +82,17 @@ class Ledger:
             left = [(kind, _row(message), time) for kind, message, time in loose_ends.departures]
             cursors[self._name] = _squeeze((looked_at, statuses, left, loose_ends.unseen))
             with _STORE_TURN:
-                self._intake.take(events, cursors)
+                self._intake.take(events, cursors, expected={self._name: self._cursor})
+            self._cursor = cursors[self._name]
         self.looked_at, self.statuses, self.loose_ends = looked_at, statuses, loose_ends
 
-    def _read(self, name: str) -> Any:
+    def _read(self, name: str) -> bytes | None:
         with _STORE_TURN:
-            data = self._intake.cursor(name)
-        return msgpack.unpackb(zlib.decompress(data)) if data else None
+            return self._intake.cursor(name)
+
+
+def _unsqueeze(data: bytes | None) -> Any:
+    return msgpack.unpackb(zlib.decompress(data)) if data else None
 
 
 def _squeeze(value: object) -> bytes:

@@ -15,11 +15,13 @@ from genremilter.feedback.imap.mailbox import NO_JUNK, Mailbox
 from genremilter.feedback.imap.waiting import pause, polls_everything, pulse
 from genremilter.feedback.intake import Intake
 from genremilter.settings import Settings
+from genremilter.store.backend import Leases
 
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOGINS = 0.03  # Servers limit the logins in progress.
 _SECONDS_BETWEEN_GAUGES = 0.5
+_LEASE_POLL_SECONDS = (0.5, 3)
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 300
 # Looks without any sign of a change: often where polls can miss one, and seldom in any case.
@@ -30,12 +32,14 @@ _FULL_LOOK_SECONDS = 60
 def watch_accounts(
     settings: Settings,
     intake: Intake,
+    leases: Leases,
     count: Callable[[str], None],
     gauge: Callable[[str, int], None],
 ) -> None:
     """Never returns. `gauge` is told how many accounts are watched, and how many are failing."""
     accounts = {str(account): account for account in settings.imap}.values()
-    watches = [_Watch(account, settings, intake, count) for account in accounts]
+    watches = [_Watch(account, settings, intake, leases, count) for account in accounts]
+    leases.want([watch.lease for watch in watches])
     for watch in watches:
         threading.Thread(target=watch.run, daemon=True).start()
         time.sleep(_SECONDS_BETWEEN_LOGINS)
@@ -48,9 +52,15 @@ def watch_accounts(
 
 class _Watch:
     def __init__(
-        self, account: Account, settings: Settings, intake: Intake, count: Callable[[str], None]
+        self,
+        account: Account,
+        settings: Settings,
+        intake: Intake,
+        leases: Leases,
+        count: Callable[[str], None],
     ) -> None:
         self._account, self._settings, self._intake, self._count = account, settings, intake, count
+        self._leases, self.lease = leases, f"imap {account}"
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._failures: set[str] = set()
         self._folder_troubles: set[str] = set()
@@ -62,6 +72,7 @@ class _Watch:
 
     def run(self) -> None:
         while True:
+            self._await_lease()
             try:
                 client = connect(self._account)
                 try:
@@ -75,11 +86,20 @@ class _Watch:
             time.sleep(self._retry_seconds * random.uniform(1, 1.5))
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
 
+    def _await_lease(self) -> None:
+        """Of the hosts that share a store, one watches each account."""
+        if self._leases.holds(self.lease):
+            return
+        self._failures, self._announced = set(), False
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        while not self._leases.holds(self.lease):
+            time.sleep(random.uniform(*_LEASE_POLL_SECONDS))  # Which also spreads the logins.
+
     def _follow(self, mailbox: Mailbox) -> None:
         ledger = Ledger(self._account, self._intake)
         polled: dict[str, Folder] = {}
         full_look_due = 0.0
-        while True:
+        while self._leases.holds(self.lease):
             suspects = {Folder.INBOX, Folder.JUNK}
             if time.monotonic() >= full_look_due:
                 suspects, full_look_due = set(Folder), time.monotonic() + _FULL_LOOK_SECONDS
@@ -97,7 +117,8 @@ class _Watch:
                 # Only now has every kind of command worked.
                 self._retry_seconds = _FIRST_RETRY_SECONDS
                 self._recover()
-                if time.monotonic() >= due or ledger.loose_ends.unseen:
+                is_ours = self._leases.holds(self.lease)
+                if time.monotonic() >= due or ledger.loose_ends.unseen or not is_ours:
                     break
 
     def _report(self, look: Look) -> None:

@@ -36,6 +36,10 @@ def upgrade() -> None:
     )
     op.create_index("notes_by_serial", "notes", ["serial"])
     op.create_index("notes_by_expiry", "notes", ["expires"])
+    if (
+        op.get_context().dialect.name == "postgresql"
+    ):  # Compressing a scan costs more than scoring it.
+        op.execute("ALTER TABLE scans SET (toast_tuple_target = 8160)")
     # The model file has no room for users' reliability, so have it rebuilt.
     op.execute(
         sa.table("state", sa.column("history")).update().values(history=secrets.token_hex(8))
