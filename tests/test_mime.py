@@ -127,3 +127,11 @@ def test_odd_charset_label_keeps_text(label):
 )
 def test_attachment_name(naming):
     assert read_message(mail.multipart(f"{naming}\n\nTVo=")).parts[1].filename == "grüß.exe"
+
+
+@pytest.mark.parametrize("filler", ["QUJD" * 19, "a-b", "-" * 1500])
+def test_boundaries_are_found_wherever_they_fall(filler):
+    for lines in range(0, 600, 7):
+        attachment = "Content-Type: image/png\n\n" + f"{filler}\n" * lines
+        raw = mail.multipart("\nbefore", attachment, "\nafter") + b"\n" * 5 * lines
+        assert read_message(raw).text == "before after"

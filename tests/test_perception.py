@@ -2,6 +2,7 @@
 
 import pytest
 
+from genremilter.message.cache import Cache
 from genremilter.message.reading import read_message
 from rig import mail
 
@@ -226,3 +227,18 @@ def test_hidden_text_behind_many_distinct_styles():
     padding = "".join(f"<i style='margin:{n}px' id=i{n}></i>" for n in range(15_000))
     message = read(padding + "<p style='display:none'>agenda</p>Buy now")
     assert (message.text, message.hidden) == ("Buy now", "agenda")
+
+
+def test_a_remembered_tag_takes_its_look_from_the_message_at_hand():
+    body = "Buy <p class=a>now</p>"
+    for sheet, text in (("", "Buy now"), (".a{display:none}", "Buy"), ("", "Buy now")):
+        assert read_message(mail.html(f"<style>{sheet}</style>{body}")).text == text
+
+
+def test_a_cache_stays_within_its_bytes():
+    cache = Cache(kilobytes=1)
+    for number in range(100):
+        assert cache.keep(number, "value", 100) == "value"
+        assert number in cache and len(cache) <= 10
+    cache.keep("large", "value", 1000)
+    assert "large" not in cache

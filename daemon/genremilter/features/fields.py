@@ -14,21 +14,18 @@ ADDRESS_REGIONS = tuple(f"{name}-{piece}" for name in ADDRESS_FIELDS for piece i
 PLAIN_FIELDS = tuple(name for name in SENDER_FIELDS if name not in (*ADDRESS_FIELDS, "subject"))
 
 _ADDRESS_WINDOW = 2 * limits.FIELD_WINDOW
+_REGIONS_OF = {name: [f"{name}-{piece}" for piece in Address._fields] for name in ADDRESS_FIELDS}
 
 
-@lru_cache(maxsize=2048)  # Senders and recipients recur.
-def _address_regions(field: str, value: str) -> tuple[dict[str, str], Address | None, set[str]]:
-    """The field's regions, its first mailbox, and the tricks in its names."""
-    tricks: set[str] = set()
+@lru_cache(maxsize=1024)  # Senders and recipients recur.
+def _read_addresses(value: str) -> tuple[Address, Address, tuple[str, ...]] | None:
+    """All the mailboxes joined, the first one, and the tricks in their names."""
     if not (found := addresses(value)):
-        return {}, None, tricks
-    names, locals_, domains = map(" ".join, zip(*found, strict=True))
-    pieces = {
-        f"{field}-name": repair(names, limits.FIELD_WINDOW, tricks),
-        f"{field}-local": locals_.strip(),
-        f"{field}-domain": domains.strip(),
-    }
-    return pieces, found[0], tricks
+        return None
+    tricks: set[str] = set()
+    names, locals_, domains = map(" ".join, zip(*found, strict=True)) if found[1:] else found[0]
+    joined = Address(repair(names, limits.FIELD_WINDOW, tricks), locals_.strip(), domains.strip())
+    return joined, found[0], tuple(tricks)
 
 
 def field_regions(message: Message, signs: set[str]) -> dict[str, str]:
@@ -36,14 +33,12 @@ def field_regions(message: Message, signs: set[str]) -> dict[str, str]:
     regions = {"subject": message.subject}
     first: dict[str, Address] = {}
     for name, value in message.fields.items():
-        if name in ADDRESS_FIELDS:
-            pieces, mailbox, tricks = _address_regions(name, value[:_ADDRESS_WINDOW])
-            regions |= pieces
+        if name not in _REGIONS_OF:
+            regions.setdefault(name, value[: limits.FIELD_WINDOW])  # The subject is there already.
+        elif found := _read_addresses(value[:_ADDRESS_WINDOW]):
+            names, locals_, domains = _REGIONS_OF[name]
+            (regions[names], regions[locals_], regions[domains]), first[name], tricks = found
             message.tricks.update(tricks)
-            if mailbox:
-                first[name] = mailbox
-        elif name != "subject":
-            regions[name] = value[: limits.FIELD_WINDOW]
     regions["fields"] = " ".join(message.fields)
 
     if sender := first.get("from"):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genremilter.features.regions import TOKEN_REGIONS, Regions
-from genremilter.message.charsets import rare_characters
+from genremilter.message.charsets import beyond_ascii
 from genremilter.message.patterns import lazy
 
 Hashes = NDArray[np.uint32]
@@ -51,7 +51,7 @@ def words(region: str, text: str) -> list[bytes]:
 
 def _spell_out(text: str) -> str:
     """Do for the characters beyond ASCII what a table of bytes does for the others."""
-    rare = rare_characters(text)
+    rare = beyond_ascii(text)
     if rare != rare.lower():
         text = text.lower()
     for mark in set(_WIDE_PUNCTUATION().findall(rare)):

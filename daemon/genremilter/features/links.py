@@ -16,7 +16,7 @@ _URL_WINDOW = 60
 _URLS_SHOWN = 8
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _read_host(written: str) -> tuple[str, str, bool]:
     """The host, the token for its owner, and whether it is a bare address."""
     host = unquote(written)

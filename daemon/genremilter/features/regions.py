@@ -31,8 +31,8 @@ def extract_regions(
     message: Message, envelope: Envelope | None = None, authserv_ids: Collection[str] = ()
 ) -> Regions:
     signs: set[str] = set()
-    return {
-        **field_regions(message, signs),
+    regions = field_regions(message, signs)
+    regions |= {
         "text": message.text,
         "hidden": message.hidden,
         "markup": message.markup,
@@ -43,6 +43,7 @@ def extract_regions(
         "envelope": " ".join(envelope_tokens(envelope)) if envelope else "",
         "authentication": " ".join(authentication_tokens(message, authserv_ids)),
     }
+    return regions
 
 
 def with_opening(regions: Regions, message: Message) -> Regions:

@@ -3,12 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import webencodings
 
 _NOT_LIKE_ASCII = ("utf-16le", "utf-16be", "iso-2022-jp")
-_WORTH_SIFTING = 400
-_LAST_ASCII = np.array(127, np.uint32)
+_ASCII = bytes(range(128))
 
 
 @lru_cache(maxsize=256)
@@ -35,12 +33,6 @@ def decode_unlabelled(data: bytes, likely_label: str = "") -> str:
         return decode(data, likely_label if _encoding(likely_label) else "windows-1252")
 
 
-def rare_characters(text: str) -> str:
-    """A short text that holds every character of `text` beyond ASCII, and perhaps others.
-
-    Searching it is far cheaper than taking a class of characters through the whole text.
-    """
-    if len(text) < _WORTH_SIFTING:
-        return text
-    codes = np.frombuffer(text.encode("utf-32"), np.uint32)  # The byte order mark is kept, too.
-    return codes.compress(codes > _LAST_ASCII).tobytes().decode("utf-32")
+def beyond_ascii(text: str) -> str:
+    """Only those characters. To search them is far cheaper than to search the whole text."""
+    return text.encode().translate(None, _ASCII).decode()

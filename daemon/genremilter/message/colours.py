@@ -4,12 +4,14 @@ import colorsys
 import re
 from functools import cache, lru_cache
 
+from genremilter.message.patterns import lazy
+
 Colour = tuple[float, float, float, float]
 """Red, green, blue and opacity, each from 0 to 1."""
 
 _HEX = re.compile(r"#(?:[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _NUMBER = r"[\s,/]*(-?(?:\d{1,9}(?:\.\d*)?|\.\d+))(?![\d.])(%|deg|)"
-_FUNCTION = re.compile(rf"(rgb|hsl)a?\({_NUMBER * 3}(?:{_NUMBER})?\s*\)")
+_FUNCTION = lazy(rf"(rgb|hsl)a?\({_NUMBER * 3}(?:{_NUMBER})?\s*\)")
 
 
 @cache
@@ -30,7 +32,7 @@ def css_colour(value: str) -> Colour | None:
         digits = value[1:] if len(value) > 5 else "".join(digit * 2 for digit in value[1:])
         red, green, blue, alpha = bytes.fromhex(digits.ljust(8, "f"))
         return red / 255, green / 255, blue / 255, alpha / 255
-    if not (call := _FUNCTION.fullmatch(value)):
+    if not (call := _FUNCTION().fullmatch(value)):
         return None
 
     def share(place: int, whole: int) -> float:
@@ -45,6 +47,8 @@ def css_colour(value: str) -> Colour | None:
 @lru_cache(maxsize=256)
 def attribute_colour(value: str) -> str:
     """HTML makes a colour of nearly any text. Returns it as CSS, or nothing."""
+    if len(value) == len("#rrggbb") and _HEX.fullmatch(value.lower()):  # Already as CSS has it.
+        return value.lower()
     import webcolors
 
     try:

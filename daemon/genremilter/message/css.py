@@ -8,6 +8,7 @@ from turbohtml.cssom import StyleDeclaration, StyleSheet
 
 from genremilter.message import limits
 from genremilter.message.cache import Cache
+from genremilter.message.patterns import lazy
 
 _PROPERTIES = frozenset({
     "display", "visibility", "opacity", "color", "background", "background-color",
@@ -18,14 +19,15 @@ _PROPERTIES = frozenset({
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 37.8, "mm": 3.78, "rem": 16}
 _RELATIVE = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _LENGTH = re.compile(r"([+-]?(?:\d{1,9}(?:\.\d*)?|\.\d+))([a-z%]*)")
-_SIMPLE_SELECTOR = re.compile(r"[\w\s.#>*-]{1,200}")
-_KEY = re.compile(r"[.#]?[\w-]+")
-_ALL_SCREENS = re.compile(r"@media\s+(?:only\s+)?(?:all|screen)\s*\{((?:[^{}@]*\{[^{}@]*\})*)\s*\}")
+_SIMPLE_SELECTOR = lazy(r"[\w\s.#>*-]{1,200}")
+_KEY = lazy(r"[.#]?[\w-]+")
+_ALL_SCREENS = lazy(r"@media\s+(?:only\s+)?(?:all|screen)\s*\{((?:[^{}@]*\{[^{}@]*\})*)\s*\}")
 _SPECIFICITY = {"#": 10_000, ".": 100, "*": 0}
-_COMMENT_MARKS = re.compile("<!--|-->")
+_COMMENT_MARKS = lazy("<!--|-->")
 _LONGEST_VALUE = 100
-_DECLARATION_BYTES = 200
+_DECLARATION_BYTES = 150
 _SELECTOR_BYTES = 400
+_STYLE_BYTES = 120
 
 Declarations = tuple[tuple[bool, str, str], ...]
 """Whether each is !important, its property and its value. The weakest comes first."""
@@ -42,6 +44,7 @@ class _Selector(NamedTuple):
     rule: _Rule
 
 
+_known_styles: Cache[str, Declarations] = Cache(kilobytes=1024)
 _known_sheets: Cache[str, list[_Selector | None]] = Cache(kilobytes=1024)
 
 
@@ -60,11 +63,13 @@ class Sheet:
         self._source_left = limits.STYLE_SHEET_LENGTH
 
     def add(self, source: str) -> None:
+        if self._count > limits.STYLE_RULES:
+            return
         if len(source) > self._source_left:
             self._passed.add("style-rules")
         source = source[: self._source_left]
         if "--" in source:
-            source = _COMMENT_MARKS.sub(" ", source)
+            source = _COMMENT_MARKS().sub(" ", source)
         self._source_left -= len(source)
         for selector in _known_sheets.get(source) or _parse_sheet(source):
             self._count += 1
@@ -80,7 +85,7 @@ class Sheet:
                 self.ancestor_keys |= rule[1]
         self.keys |= self.ancestor_keys
 
-    def matching(self, keys: frozenset[str], ancestors: frozenset[str]) -> Declarations:
+    def matching(self, keys: set[str], ancestors: frozenset[str]) -> Declarations:
         rules: list[tuple[int, int, _Rule]] = []
         for key in keys:
             rules += self._rules.get(key, ())
@@ -96,7 +101,7 @@ def _parse_sheet(source: str) -> list[_Selector | None]:
     """An item for each selector of the rules that bear on the look. None if we cannot follow it."""
     selectors: list[_Selector | None] = []
     sheet_size = 200 + len(source)
-    for rule in StyleSheet(_ALL_SCREENS.sub(r"\1", source)).rules:
+    for rule in StyleSheet(_ALL_SCREENS().sub(r"\1", source)).rules:
         if declarations := _relevant(rule.style):
             sheet_size += size(declarations)
             for text in rule.selector_text.lower().split(",")[: limits.STYLE_RULES + 1]:
@@ -109,10 +114,10 @@ def _parse_sheet(source: str) -> list[_Selector | None]:
 
 def _parse_selector(text: str, declarations: Declarations) -> _Selector | None:
     steps = text.replace(">", " ").split()
-    if not steps or not _SIMPLE_SELECTOR.fullmatch(text):
+    if not steps or not _SIMPLE_SELECTOR().fullmatch(text):
         return None
-    own = _KEY.findall(steps.pop()) or ["*"]
-    ancestors = _KEY.findall(" ".join(steps)) if steps else []
+    own = _KEY().findall(steps.pop()) or ["*"]
+    ancestors = _KEY().findall(" ".join(steps)) if steps else []
     specificity = 0
     for key in own + ancestors:
         specificity += _SPECIFICITY.get(key[0], 1)
@@ -130,7 +135,11 @@ def _relevant(style: StyleDeclaration) -> Declarations:
 
 
 def inline_declarations(style: str) -> Declarations:
-    return _relevant(StyleDeclaration.parse(style))
+    declarations = _known_styles.get(style)
+    if declarations is None:
+        declarations = _relevant(StyleDeclaration.parse(style))
+        _known_styles.keep(style, declarations, _STYLE_BYTES + len(style) + size(declarations))
+    return declarations
 
 
 def size(declarations: Declarations) -> int:

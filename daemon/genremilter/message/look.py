@@ -9,6 +9,7 @@ from genremilter.message import css
 from genremilter.message.cache import Cache
 from genremilter.message.colours import Colour, attribute_colour, css_colour
 from genremilter.message.css import Declarations
+from genremilter.message.patterns import lazy
 
 _SMALLEST_READABLE_PIXELS = 4
 _LEAST_OPACITY = 0.1
@@ -16,9 +17,9 @@ _LEAST_CONTRAST = 0.13  # A distance in the colour cube: about #ececec on white.
 _OFF_SCREEN_PIXELS = -500
 _NORMAL_PIXELS = 16.0
 _LINK_COLOUR = (0.0, 0.0, 0.93, 1.0)
-_FONT_SHORTHAND_SIZE = re.compile(r"(?:^|\s)([\d.]+[a-z%]+|0)(?=[\s/]|$)")
+_FONT_SHORTHAND_SIZE = lazy(r"(?:^|\s)([\d.]+[a-z%]+|0)(?=[\s/]|$)")
 _VALUE_WORD = re.compile(r"[\w-]+\([^()]*\)|[#\w-]+")
-_CLIPPED = re.compile(r"rect\(([\s,]*[01](px)?){4}\s*\)|inset\((50|100)%\)|scale[xy]?\(0\)")
+_CLIPPED = lazy(r"rect\(([\s,]*[01](px)?){4}\s*\)|inset\((50|100)%\)|scale[xy]?\(0\)")
 _LONGEST_COLOUR = 30
 _LOOK_BYTES = 400
 _SIZES = ("height", "max-height", "width", "max-width")
@@ -95,7 +96,7 @@ def _apply(parent: Look, declarations: Declarations) -> Look:
             ink = _LINK_COLOUR if value == "linktext" else css_colour(value) or ink
         elif name == "font-size":
             font = _font_pixels(value, parent.font_pixels, font)
-        elif name == "font" and (size := _FONT_SHORTHAND_SIZE.search(value)):
+        elif name == "font" and (size := _FONT_SHORTHAND_SIZE().search(value)):
             font = _font_pixels(size[1], parent.font_pixels, font)
         elif name.startswith("background"):
             image = "url(" in value or "gradient(" in value or (image and name.endswith("color"))
@@ -142,7 +143,7 @@ def _removal(style: dict[str, str], font_pixels: float) -> str:
             if (not style[name].endswith("%") or style[name] == "0%") and at_most(1, name):
                 return "clipped"
     for name in style.keys() & _CLIPS:
-        if _CLIPPED.match(style[name]):
+        if _CLIPPED().match(style[name]):
             return "clipped"
     positioned = style.get("position") in ("absolute", "fixed", "relative")
     for name in style.keys() & (_INDENTS + _OFFSETS if positioned else _INDENTS):

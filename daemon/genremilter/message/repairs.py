@@ -5,7 +5,7 @@ import string
 import unicodedata
 from functools import lru_cache
 
-from genremilter.message.charsets import rare_characters
+from genremilter.message.charsets import beyond_ascii
 from genremilter.message.patterns import lazy
 
 _INVISIBLE = (
@@ -84,7 +84,7 @@ def single_spaced(text: str) -> str:
 
 
 def _drop_unseen(text: str, tricks: set[str]) -> str:
-    if "\0" not in text and not _MAYBE_UNSEEN().search(rare_characters(text)):
+    if "\0" not in text and not _MAYBE_UNSEEN().search(beyond_ascii(text)):
         return text
     visible, dropped = _UNSEEN().subn("", text)
     if dropped and (inside := _UNSEEN_IN_WORD().search(text)):
@@ -102,7 +102,7 @@ def _without_long_gaps(text: str, window: int) -> str:
 
 def _fold_letters(text: str, tricks: set[str]) -> str:
     text = unicodedata.normalize("NFC", text)
-    if not _SUSPECT().search(rare_characters(text)):
+    if not _SUSPECT().search(beyond_ascii(text)):
         return text
     # In Russian or Greek text a word may well consist of look-alikes alone.
     latin_text = not _TELLS_ALPHABET().search(text) and bool(_ASCII_LETTER().search(text))

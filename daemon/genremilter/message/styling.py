@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from genremilter.message import css, limits
-from genremilter.message.cache import Cache
 from genremilter.message.look import Look, attribute_declarations, child_look
+from genremilter.message.patterns import lazy
 from genremilter.message.tags import Tag
 
 NOT_TEXT = "not-text"
@@ -14,8 +14,8 @@ NOT_TEXT = "not-text"
 _NEVER_DRAWN = frozenset({"style", "script", "title", "template", "noframes", "noembed", "iframe"})
 _STYLED_BY_DEFAULT = _NEVER_DRAWN | {"a"}
 _STYLE_START = re.compile(r"<[sS][tT][yY]")
-_COMMENT_OR_STYLE = re.compile(r"<(?:(!--)|style\b[^>]*>?)", re.I)
-_STYLE_END = re.compile(r"</style", re.I)
+_COMMENT_OR_STYLE = lazy(r"<(?:(!--)|style\b[^>]*>?)", re.I)
+_STYLE_END = lazy(r"</style", re.I)
 _MOST_CLASSES = 20
 
 
@@ -31,33 +31,28 @@ class Context:
 ROOT = Context("", Look(), frozenset())
 _UNDRAWN = Context(NOT_TEXT, Look(), frozenset())
 
-_OwnStyle = tuple[css.Declarations, frozenset[str], css.Declarations]
-"""What a tag's attributes declare, the keys by which rules select it, and its inline style."""
-_own_styles: Cache[tuple[str, str], _OwnStyle] = Cache(kilobytes=1024)
 
-
-def _own_style(tag: Tag) -> _OwnStyle:
-    attributes = tag.styling_attributes()
-    keys = [tag.name, "*", "#" + attributes.get("id", "").lower()]
-    if "class" in attributes:
-        keys += [f".{name}" for name in attributes["class"].lower().split()[:_MOST_CLASSES]]
-    presentation = attribute_declarations(tag.name, attributes)
-    inline = css.inline_declarations(attributes["style"]) if "style" in attributes else ()
-    size = 500 + len(tag.name) + len(tag.styling) + 100 * len(keys) + css.size(inline)
-    return _own_styles.keep((tag.name, tag.styling), (presentation, frozenset(keys), inline), size)
+def _keys(tag: Tag) -> set[str]:
+    """Those by which a rule may select it."""
+    keys = {tag.name, "*"}
+    if "id" in tag.attributes:
+        keys.add("#" + tag.attributes["id"].lower())
+    for name in tag.attributes.get("class", "").lower().split()[:_MOST_CLASSES]:
+        keys.add("." + name)
+    return keys
 
 
 def _sheets(html: str) -> Iterator[str]:
     """The contents of the style elements that are not inside comments."""
     at = 0
-    while opening := _COMMENT_OR_STYLE.search(html, at):
+    while opening := _COMMENT_OR_STYLE().search(html, at):
         start = opening.end()
         if opening[1]:
             at = html.find("-->", start)
             if at < 0:
                 return
         else:
-            closing = _STYLE_END.search(html, start)
+            closing = _STYLE_END().search(html, start)
             at = closing.start() if closing else len(html)
             if at > start:
                 yield html[start:at]
@@ -96,14 +91,16 @@ class Styler:
         if self._styles_left <= 0:
             self._passed.add("styles")
             return parent
-        declarations, keys, inline = _own_styles.get((tag.name, tag.styling)) or _own_style(tag)
+        declarations = attribute_declarations(tag.name, tag.attributes)
         look, ancestor_keys, sheet = parent.look, parent.ancestor_keys, self._sheet
-        if sheet.keys and (keys := keys & sheet.keys):
+        if sheet.keys and (keys := _keys(tag) & sheet.keys):
             self._styles_left -= 1
             declarations += sheet.matching(keys, ancestor_keys)
             if not sheet.ancestor_keys.isdisjoint(keys):
                 ancestor_keys |= keys & sheet.ancestor_keys
-        if declarations := declarations + inline:
+        if "style" in tag.attributes:
+            declarations += css.inline_declarations(tag.attributes["style"])
+        if declarations:
             self._styles_left -= 1
             look = child_look(look, declarations)
         if look == parent.look and ancestor_keys == parent.ancestor_keys:

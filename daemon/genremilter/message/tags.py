@@ -1,6 +1,8 @@
 """What a tag means wherever it stands. Mail repeats its tags, so each is worked out once."""
 
-from turbohtml import Token, TokenType
+from collections.abc import Sequence
+
+from turbohtml import Token
 
 from genremilter.message.cache import Cache
 from genremilter.message.look import STYLING_ATTRIBUTES
@@ -34,7 +36,6 @@ _CLOSED_BY_START = {
 }
 _KNOWN_INLINE = FORMATTING | _VOID | {"span", "sub", "sup", "abbr", "mark", "ins", "del", "o:p"}
 _ADDRESS_ATTRIBUTES = {"a": "href", "img": "src"}
-_END_TAG = TokenType.END_TAG
 _TAG_BYTES = 450
 
 
@@ -59,9 +60,9 @@ _OTHER_KIND = Kind("")
 
 
 class Tag:
-    __slots__ = ("address", "is_end", "kind", "name", "outline", "styling")
+    __slots__ = ("address", "attributes", "is_end", "kind", "name", "outline", "styling")
 
-    def __init__(self, name: str, attributes: list[tuple[str, str]], is_end: bool) -> None:
+    def __init__(self, name: str, attributes: Sequence[tuple[str, str]], is_end: bool) -> None:
         self.name = name
         self.kind = _KINDS.get(name, _OTHER_KIND)
         self.is_end = is_end
@@ -70,21 +71,19 @@ class Tag:
         addressed = _ADDRESS_ATTRIBUTES.get(name)
         self.address = "" if addressed and attributes else None
         """Of a link or an image, unless the tag is bare."""
-        styling = ""
+        self.attributes = {}
+        """Only those that bear on the look."""
+        self.styling = ""
+        """The same as one key, which is quick to hash. The tokenizer leaves no NUL in them."""
         for attribute, value in attributes:
             if attribute in STYLING_ATTRIBUTES:
-                styling += f"\0{attribute}\0{value}"
+                self.attributes[attribute] = value
+                self.styling += f"{attribute}\0{value}\0"
             elif attribute == addressed:
                 self.address = value
-        self.styling = styling
-        """The attributes that bear on the look, as one key. The tokenizer leaves no NUL in them."""
-
-    def styling_attributes(self) -> dict[str, str]:
-        pieces = self.styling.split("\0")
-        return dict(zip(pieces[1::2], pieces[2::2], strict=True))
 
 
-KNOWN_TAGS: Cache[str, Tag] = Cache(kilobytes=1024)
+KNOWN_TAGS: Cache[str, Tag] = Cache(kilobytes=1536)
 """By their source."""
 
 
@@ -92,8 +91,9 @@ def read_tag(token: Token, source: str) -> Tag | None:
     """None for a comment or the like."""
     if not (name := token.tag):
         return None
-    tag = Tag(name, token.attrs or [], token.type is _END_TAG)
-    return KNOWN_TAGS.keep(source, tag, _TAG_BYTES + 2 * len(source))
+    is_end = source[1] == "/"
+    tag = Tag(name, () if is_end else token.attrs or (), is_end)
+    return KNOWN_TAGS.keep(source, tag, _TAG_BYTES + 3 * len(source))
 
 
 def outline(token: Token) -> str:

@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Sequence
 from math import sqrt
 from operator import mul
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from genremilter.model.arrays import Arrays
 from genremilter.model.lessons import Slots
 
 # Added to the count of features, so that a few of them cannot speak as loudly as a whole message.
 _LENGTH_PRIOR = 30
+_ONES = np.ones(4096, np.float32)
+
+
+def add_up(rows: NDArray[np.float32]) -> Any:
+    """On so few, a product with ones is several times faster than `sum`."""
+    count = len(rows)
+    return (_ONES[:count] if count <= len(_ONES) else np.ones(count, np.float32)).dot(rows)
 
 
 class Pace(NamedTuple):
@@ -33,7 +41,7 @@ class Member:
     def score(self, slots: Slots) -> float:
         if not len(slots):
             return 0.0
-        return float(np.add.reduce(self._weights.take(slots))) / sqrt(len(slots) + _LENGTH_PRIOR)
+        return float(add_up(self._weights.take(slots))) / sqrt(len(slots) + _LENGTH_PRIOR)
 
     def step(self, slots: Slots, error: float) -> None:
         if not len(slots):

@@ -10,6 +10,8 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
+from genremilter.model.logistic import add_up
+
 GENRES = ("advertising", "listserv", "newsletter", "personal", "scam", "transactional", "none")
 NONE = GENRES.index("none")
 CLASSIFIERS = len(GENRES) - 1
@@ -30,7 +32,6 @@ LENGTH_PRIOR = 60.0
 _CHECKSUM_BYTES = 4
 _KEY = np.dtype("<u4")
 _MODULUS = np.array(SLOT_COUNT, np.uint32)
-_ONES = np.ones(4096, np.float32)
 
 
 def slots_of(keys: bytes) -> Slots:
@@ -54,15 +55,14 @@ class Router:
         self._rows[slots] = np.arange(1, len(slots) + 1, dtype=np.uint16)
         # One sum over these rows gives a message's dot products and its squared length.
         self._terms = np.zeros((len(slots) + 1, CLASSIFIERS + 2), np.float32)
-        np.multiply(weights, strength[:, None], out=self._terms[1:, :CLASSIFIERS])
-        self._terms[1:, CLASSIFIERS] = strength * strength
+        for column, factors in enumerate((*weights.T, strength)):
+            np.multiply(factors, strength, out=self._terms[1:, column])
         self._biases: list[float] = biases.tolist()
 
     def margins(self, features: Features) -> list[float]:
         """Each classifier's log-odds, in the order of GENRES."""
         rows = self._rows.take(slots_of(b"".join(features)))
-        # A product with ones is several times faster than `sum`, and floats than tiny arrays.
-        sums = _ones(len(rows)).dot(self._terms.take(rows, 0)).tolist()
+        sums = add_up(self._terms.take(rows, 0)).tolist()  # Floats are faster than tiny arrays.
         length = sqrt(sums[CLASSIFIERS] + LENGTH_PRIOR)
         return [bias + total / length for bias, total in zip(self._biases, sums, strict=False)]
 
@@ -104,10 +104,6 @@ class Router:
         if version != feature_version:
             raise ValueError(f"the router has feature version {version}, not {feature_version}")
         return router
-
-
-def _ones(count: int) -> Floats:
-    return _ONES[:count] if count <= len(_ONES) else np.ones(count, np.float32)
 
 
 def _checksum(body: bytes | memoryview) -> bytes:
