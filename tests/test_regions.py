@@ -1,5 +1,7 @@
 """What each region holds, and how it is hashed."""
 
+import subprocess
+import sys
 from ipaddress import ip_address
 
 import pytest
@@ -148,3 +150,16 @@ def test_registered_domains_agree_with_the_library_under_every_rule():
             for host in (name, f"a.{name}", f"B.a.{name}", f"c..{name}"):
                 expected = library.privatesuffix(host) if host.count(".") > 1 else None
                 assert registered_domain(host) == (expected or host)
+
+
+def test_slow_imports_wait_for_html_or_a_preload():
+    check = """
+import sys
+from genremilter.features.regions import extract_regions, preload, read_message
+slow = {"turbohtml", "webcolors", "publicsuffixlist"}
+extract_regions(read_message(b"From: a@b.example\\n\\nHello"))
+assert slow.isdisjoint(sys.modules)
+preload()
+assert slow.issubset(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", check], check=True)

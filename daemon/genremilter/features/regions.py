@@ -6,12 +6,13 @@ Regions are what a scan stores, so everything that is scored or learned derives 
 from collections.abc import Collection
 
 from genremilter.features.authentication import authentication_tokens
+from genremilter.features.domains import suffix_list
 from genremilter.features.envelope import Envelope, envelope_tokens
 from genremilter.features.fields import field_regions
 from genremilter.features.links import link_regions
 from genremilter.features.structure import structure_regions
 from genremilter.message.charsets import decode
-from genremilter.message.reading import Message
+from genremilter.message.reading import Message, read_message
 
 Regions = dict[str, str]
 
@@ -44,6 +45,12 @@ def extract_regions(
         "authentication": " ".join(authentication_tokens(message, authserv_ids)),
     }
     return regions
+
+
+def preload() -> None:
+    """Load what otherwise loads on first use, so that forked workers share it and never wait."""
+    suffix_list()
+    read_message(b"Content-Type: text/html\n\n<font color=red>").digest()
 
 
 def with_opening(regions: Regions, message: Message) -> Regions:

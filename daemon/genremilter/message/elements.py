@@ -6,79 +6,78 @@ The rules are those of the HTML standard, 13.2.6.4.7, less what moves text but c
 """
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any
 
 from genremilter.message import limits
+from genremilter.message.styling import ROOT, Context, Styler
 from genremilter.message.tags import BLOCKS, FORMATTING, TABLE_PARTS, Tag
 
-Context = TypeVar("Context")
+_Element = tuple[int, int, Context, int, int, Tag, Any]
+"""Its depth, that of the nearest element with the same name, its context, the depths of the nearest
+block and scope, its tag, and its parent. A plain tuple is the quickest to make and to read."""
 
 _OUTLIVES_FORMATTING = FORMATTING | BLOCKS
 _NEVER_CLOSED = frozenset({"body", "html"})  # Text after their end tags is still the body's.
 _MOST_REOPENED = 4
 _REOPENINGS = 5000
-_ROOT = Tag("", [], is_end=False)
+_ROOT_TAG = Tag("", [], is_end=False)
 
 
-class OpenElements(Generic[Context]):
-    """`context` is what `derive(parent's context, tag)` gave the innermost element."""
-
-    def __init__(self, root: Context, derive: Callable[[Context, Tag], Context]):
-        self.context = root
-        self._derive = derive
-        # Tag, context, the depths of the nearest block and scope, and the depth of the nearest
-        # element with the same name.
-        self._stack: list[tuple[Tag, Context, int, int, int]] = [(_ROOT, root, 0, 0, 0)]
+class OpenElements:
+    def __init__(self, styler: Styler) -> None:
+        self._styler = styler
+        self._top: _Element = (0, 0, ROOT, 0, 0, _ROOT_TAG, None)
         self._depths: defaultdict[str, int] = defaultdict(int)  # Of each name's innermost element.
         self._reopenings_left = _REOPENINGS
 
-    def start(self, tag: Tag) -> None:
-        depths, stack, kind = self._depths, self._stack, tag.kind
+    def start(self, tag: Tag) -> Context:
+        """Returns the context of what follows the tag, as `end` does."""
+        depths, kind = self._depths, tag.kind
         for closed in kind.closes:
             if depths[closed] and (
                 closed != "li" or depths["li"] > max(depths["ul"], depths["ol"])
             ):
                 self.end(closed)
+        depth, _, parent, block, scope, _, _ = top = self._top
         if kind.void or (kind.table_part and not depths["table"]):
-            return
-        _, parent, block, scope, _ = stack[-1]
-        self.context = context = self._derive(parent, tag)
-        depth = len(stack)
-        if context is parent and depth > limits.ELEMENT_DEPTH:
-            return
+            return parent
+        context = self._styler.derive(parent, tag)
+        if context is parent and depth >= limits.ELEMENT_DEPTH:
+            return parent
+        depth += 1
         if kind.block:
             block = depth
         if kind.scope:
             scope = depth
-        stack.append((tag, context, block, scope, depths[tag.name]))
+        self._top = (depth, depths[tag.name], context, block, scope, tag, top)
         depths[tag.name] = depth
+        return context
 
-    def end(self, name: str) -> None:
-        depth, stack = self._depths[name], self._stack
+    def end(self, name: str) -> Context:
+        depth, top = self._depths[name], self._top
         if not depth or name in _NEVER_CLOSED:
-            return
-        if depth == len(stack) - 1:
-            self._depths[name] = stack.pop()[4]
-            self.context = stack[-1][1]
+            return top[2]
+        if depth == top[0]:
+            self._depths[name] = top[1]
+            self._top = top[6]
         elif name == "table" or name in TABLE_PARTS:
             if depth >= self._depths["table"]:
                 self._close(depth, frozenset())
-        elif depth >= stack[-1][3]:
+        elif depth >= top[4]:
             if name in FORMATTING:
                 self._close(depth, _OUTLIVES_FORMATTING)
-            elif name in BLOCKS or depth > stack[-1][2]:
+            elif name in BLOCKS or depth > top[3]:
                 self._close(depth, FORMATTING)
+        return self._top[2]
 
     def _close(self, depth: int, surviving: frozenset[str]) -> None:
         """Close the element at `depth`. Those inside it whose names survive are opened again."""
-        stack, survivors = self._stack, []
-        while len(stack) > depth:
-            tag, _, _, _, outer = stack.pop()
-            self._depths[tag.name] = outer
-            if tag.name in surviving and len(stack) > depth:
+        survivors = []
+        while self._top[0] >= depth:
+            own_depth, namesake, _, _, _, tag, self._top = self._top
+            self._depths[tag.name] = namesake
+            if own_depth > depth and tag.name in surviving:
                 survivors.append(tag)
-        self.context = stack[-1][1]
         for tag in reversed(survivors[:_MOST_REOPENED]):
             if self._reopenings_left > 0:
                 self._reopenings_left -= 1

@@ -8,7 +8,7 @@ from turbohtml import tokenize, unescape
 from genremilter.message import limits
 from genremilter.message.elements import OpenElements
 from genremilter.message.page import Link, Page
-from genremilter.message.styling import NOT_TEXT, ROOT, Styler
+from genremilter.message.styling import NOT_TEXT, Styler
 from genremilter.message.tags import KNOWN_TAGS, outline, read_tag
 
 _TAKES_NO_ROOM = ("display-none", NOT_TEXT)
@@ -34,7 +34,7 @@ def read_markup(html: str, page: Page) -> None:
 def _draw(html: str, page: Page) -> None:
     page.styler = page.styler or Styler(page.passed)
     page.styler.read_sheets(html)
-    elements = OpenElements(ROOT, page.styler.derive)
+    elements = OpenElements(page.styler)
     seen, known_tag = page.seen, KNOWN_TAGS.get
     link: Link | None = None
     trick = ""  # Why text cannot be seen here.
@@ -78,9 +78,8 @@ def _draw(html: str, page: Page) -> None:
                 seen.append("\n")
             continue
         if tag.is_end:
-            drawn = trick != "display-none"
-            elements.end(name)
-            trick = elements.context.trick
+            inside = trick
+            trick = elements.end(name).trick
             closed = count
             if name == "a":
                 link = None
@@ -88,21 +87,19 @@ def _draw(html: str, page: Page) -> None:
             page.elements_left -= 1
             if page.elements_left < 0:
                 break
-            elements.start(tag)
             if tag.address is not None:
                 if name == "a":
                     link = page.add_link(tag.address)
                 elif not trick:
                     page.images.append(tag.address)
-            trick = elements.context.trick
-            drawn = trick != "display-none"
+            inside = trick = elements.start(tag).trick
             if page.tag_room > 0:
                 tag.outline = tag.outline or outline(token)
                 page.tags.append(tag.outline)
                 page.tag_room -= len(tag.outline)
         if not tag.kind.block:
             wedge = tag.kind.wedge or wedge
-        elif drawn:
+        elif inside != "display-none":
             seen.append("\n")
     page.tokens_left -= count
     if next(tokens, None):

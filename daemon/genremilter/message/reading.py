@@ -129,7 +129,6 @@ def _compare_alternative(plain: Part, text: str, page: Page) -> None:
     if len(words) < _FEWEST_WORDS_COMPARED:
         return
     drawn = f"{text} {' '.join(page.hidden)[: limits.TEXT_WINDOW]}".lower()
-    agreeing = filter(drawn.__contains__, map(str.lower, words))
-    if not any(islice(agreeing, (len(words) - 1) // 2, None)):  # Fewer than half.
+    if sum(word.lower() in drawn for word in words) < len(words) / 2:
         page.tricks.add("alternatives-disagree")
         page.hidden.append(said)

@@ -42,9 +42,10 @@ _TAG_BYTES = 450
 class Kind:
     """What an element's name says about it."""
 
-    __slots__ = ("block", "closes", "scope", "table_part", "void", "wedge")
+    __slots__ = ("block", "closes", "name", "scope", "table_part", "void", "wedge")
 
     def __init__(self, name: str) -> None:
+        self.name = name
         self.block = name in BLOCKS
         self.scope = name in _SCOPES
         self.table_part = name in TABLE_PARTS
@@ -63,8 +64,8 @@ class Tag:
     __slots__ = ("address", "attributes", "is_end", "kind", "name", "outline", "styling")
 
     def __init__(self, name: str, attributes: Sequence[tuple[str, str]], is_end: bool) -> None:
-        self.name = name
-        self.kind = _KINDS.get(name, _OTHER_KIND)
+        self.kind = kind = _KINDS.get(name, _OTHER_KIND)
+        self.name = kind.name or name  # One string for each name is compared faster.
         self.is_end = is_end
         self.outline = ""
         """Filled in when first needed."""
