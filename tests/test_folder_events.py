@@ -15,7 +15,8 @@ from genremilter.feedback.intake import Intake
 from genremilter.feedback.spool import follow_spool
 from genremilter.message.reading import read_message
 from genremilter.settings import load_settings
-from genremilter.store.database import Database, StoreProblem
+from genremilter.store.backend import StoreProblem
+from genremilter.store.database import Database
 from genremilter.store.records import KEPT_MESSAGE_BYTES
 from rig import mail
 from rig.office import BOB, HOUR, Office
