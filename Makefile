@@ -96,9 +96,11 @@ sendmail-libraries:
 
 .venv/installed: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install --quiet --editable .
+	.venv/bin/python -m compileall -q daemon
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/bin/pip
 	$(call install_packages,$(BUILD_PACKAGES))
 	.venv/bin/pip install --quiet --editable '.[dev]'
+	.venv/bin/python -m compileall -q daemon
 	touch $@ .venv/installed

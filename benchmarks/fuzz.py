@@ -39,7 +39,7 @@ def score(raw, envelope=None):
     message = read_message(raw)
     regions = with_opening(extract_regions(message, envelope, ["mx"]), message)
     assert pack(regions) and message.digest()
-    assert math.isfinite(MODEL.judge(regions, SETTINGS.policy)[0].score)
+    assert math.isfinite(MODEL.judge(MODEL.encoder.encode(regions), SETTINGS.policy)[0].score)
 
 
 def converse(data):

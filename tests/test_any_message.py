@@ -45,7 +45,7 @@ def score(shared_site):
         message = read_message(raw)
         regions = extract_regions(message, None, ["mx"])
         assert len(pack(regions)) < 64 * 1024 and len(message.digest()) == 16
-        return model.judge(regions, policy)[0].score
+        return model.judge(model.encoder.encode(regions), policy)[0].score
 
     return score
 

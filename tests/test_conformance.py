@@ -201,6 +201,7 @@ AWKWARD = {
     "fields that an MTA adds or drops": b"Return-Path: <a@example.net>\nBcc: x@example.org\n"
     + re.sub(rb"(Date|Message-ID): .*\n", b"", SPAM),
     "long line": SPAM + LONG_LINE,
+    "very long line": SPAM + b"pills and prizes " * 420 + b"\n",
     "long word": SPAM + b"x" * 3000 + b"\n",
     "lines near the limit": HAM + b"".join(b"y" * size + b"\n" for size in range(987, 1001)),
     "long line after a dot": SPAM + b"." + LONG_LINE,

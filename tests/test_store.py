@@ -57,7 +57,9 @@ class State:
     def verdicts(self, probes=PROBES):
         model = CurrentModel(self.settings.state_dir).get()
         regions = [extract_regions(read_message(raw)) for raw in probes]
-        return [model.judge(each, self.settings.policy)[0] for each in regions]
+        return [
+            model.judge(model.encoder.encode(each), self.settings.policy)[0] for each in regions
+        ]
 
     def learn(self):
         await_learning(self.settings, self.database)

@@ -77,9 +77,8 @@ class Model:
         self.encoder = Encoder(router)
         self.ensemble = Ensemble(arrays, TABLE_BITS)
 
-    def judge(self, regions: Regions, policy: Policy) -> tuple[Verdict, dict[str, float]]:
+    def judge(self, example: Example, policy: Policy) -> tuple[Verdict, dict[str, float]]:
         """The verdict, and the score of each member."""
-        example = self.encoder.encode(regions)
         members = self.ensemble.member_scores(example)
         return decide(self.ensemble, example, self.ensemble.combine(members), policy), members
 

@@ -69,7 +69,8 @@ def _accounts(
             yield {"path": name} | _of_scan(connection, model, settings, scan)
             continue
         regions = extract_regions(message, None, settings.authserv_ids)
-        verdict, overruled, score, *_ = judge.judge(model, raw, regions, envelope)
+        example = model.encoder.encode(regions)
+        verdict, overruled, score, *_ = judge.judge(model, raw, regions, example, envelope)
         yield {
             "path": name,
             "genre": verdict.genre,

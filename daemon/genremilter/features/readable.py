@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from genremilter.features.hashing import hash_words, to_slots, words
 from genremilter.features.regions import Regions
 from genremilter.features.routing import ROUTED_REGIONS
-from genremilter.features.vectors import _UNROUTED, TABLE_BITS
+from genremilter.features.vectors import TABLE_BITS, UNROUTED_REGIONS
 
-WORD_REGIONS = (*ROUTED_REGIONS, *_UNROUTED)
+WORD_REGIONS = (*ROUTED_REGIONS, *UNROUTED_REGIONS)
 
 
 def named_words(regions: Regions) -> Iterator[tuple[str, str, int]]:

@@ -29,7 +29,7 @@ _BODY = ("text", "markup", "links", "attachments")
 # does until envelopes have been learned.
 _APART = ("envelope", "tricks")
 _FACTS = tuple(sorted(TOKEN_REGIONS.difference(_APART)))
-_UNROUTED = tuple(name for name in (*_HEADER, *_BODY, *_FACTS) if name not in ROUTED_REGIONS)
+UNROUTED_REGIONS = tuple(name for name in (*_HEADER, *_BODY, *_FACTS) if name not in ROUTED_REGIONS)
 
 _HEADER_GRAMS = Grams((*_HEADER, "fields"), shaped=("subject", "message-id"))
 _BODY_GRAMS = Grams(("subject", *_BODY), windows={"text": 1000, "links": 300})
@@ -47,7 +47,7 @@ _NO_SLOTS = np.zeros(0, np.uint32)
 
 def default_slots(regions: Regions, content: Hashes) -> dict[str, Hashes]:
     """`content` holds the words of the routed regions, which are hashed once for both uses."""
-    words = np.concatenate((content, hash_words(regions, _UNROUTED)))
+    words = np.concatenate((content, hash_words(regions, UNROUTED_REGIONS)))
     slots = {
         "words": to_slots(words, TABLE_BITS["words"]),
         "header": distinct_slots(_HEADER_GRAMS.hashes(regions), TABLE_BITS["header"]),

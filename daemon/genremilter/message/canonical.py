@@ -29,11 +29,12 @@ _FILTER_TAG = re.compile(
     r"(?:[\[({*]+ ?(?:possible |suspected )?spam\b[^\])}*]{0,12}[\])}*]+ ?)+", re.I
 )
 
-# Postfix breaks a long line after 998 bytes, and Sendmail with a "!" after 989.
+# Postfix breaks a long line after 998 bytes. Sendmail does with a "!", after as many as the mailer
+# allows: 989 for most, 2,039 for a relay.
 SHORTEST_BROKEN_LINE = 989
 _BROKEN_LENGTHS = (989, 990, 998)
 _POSTFIX_BREAK = lazy(rb"\n (?<=^.{998}\n )", re.M)
-_SENDMAIL_BREAK = lazy(rb"!\n(?:(?<=^.{988}!\n)|(?<=^.{989}!\n)) ?", re.M)
+_SENDMAIL_BREAK = lazy(rb"!\n(?:(?<=.{988}!\n) |(?<=^.{988}!\n)|(?<=^.{989}!\n))", re.M)
 _MBOX_QUOTE = lazy(rb"^>+(?=From )", re.M)
 
 
@@ -55,7 +56,7 @@ def rejoin_lines(data: bytes) -> bytes:
             end = data.find(b"\n", start)
             if end < 0:
                 break
-            if end - start in _BROKEN_LENGTHS:
+            if end - start in _BROKEN_LENGTHS or data.startswith(b"!\n ", end - 1):
                 return _SENDMAIL_BREAK().sub(b"", _POSTFIX_BREAK().sub(b"", data))
         start = end + 1
     return data

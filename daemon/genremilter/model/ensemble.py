@@ -15,7 +15,7 @@ import numpy as np
 from genremilter.model.arrays import Arrays
 from genremilter.model.decision import probability
 from genremilter.model.lessons import Context, Example, Observation, Slots
-from genremilter.model.logistic import _LENGTH_PRIOR, Combiner, Member, Pace
+from genremilter.model.logistic import Combiner, Member, Pace
 from genremilter.model.noise import CONTEXTS, HAM, SPAM, NoiseTables
 from genremilter.model.record import Record
 from genremilter.model.rehearsal import Rehearsal
@@ -92,11 +92,8 @@ class Ensemble:
         """What some of an example's slots add to its score."""
         part, scores = Example(example.genre, slots), dict.fromkeys(self._members, 0.0)
         for name, member in self._members.items():
-            if (read := "words" if name == "expert" else name) in slots:
-                lengths = (len(slots[read]) + _LENGTH_PRIOR) / (
-                    len(example.slots[read]) + _LENGTH_PRIOR
-                )
-                scores[name] = member.score(self._slots(part, name)) * lengths**0.5
+            if ("words" if name == "expert" else name) in slots:
+                scores[name] = member.share(self._slots(part, name), self._slots(example, name))
         return self.combine(scores)
 
     def unready(self) -> str:

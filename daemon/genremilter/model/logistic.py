@@ -43,6 +43,10 @@ class Member:
             return 0.0
         return float(add_up(self._weights.take(slots))) / sqrt(len(slots) + _LENGTH_PRIOR)
 
+    def share(self, part: Slots, whole: Slots) -> float:
+        """What some of the slots add to the score of all."""
+        return float(self._weights.take(part).sum()) / sqrt(len(whole) + _LENGTH_PRIOR)
+
     def step(self, slots: Slots, error: float) -> None:
         if not len(slots):
             return

@@ -15,12 +15,12 @@ from genremilter.model.lessons import Example
 from genremilter.personal.card_file import CARD_FILE, CardReader
 from genremilter.personal.layer import Cards, Case, Leaning
 from genremilter.personal.sender import Sender, author_of, key_of
-from genremilter.scoring import Model, Verdict, decide
+from genremilter.scoring import Model, Verdict
 from genremilter.settings import Settings
 
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
-_GTUBE_BYTES, _GTUBE_WITHIN, _GTUBE_SCORE = GTUBE.encode(), 128 * 1024, 1000.0
+_GTUBE_BYTES, GTUBE_WITHIN, _GTUBE_SCORE = GTUBE.encode(), 128 * 1024, 1000.0
 _GRAVITY = {action: rank for rank, action in enumerate(Action)}
 # An overruled verdict shows a fixed score, so that it tells nothing of the other recipients.
 _SHOWN_MARGIN = 2.0
@@ -32,7 +32,7 @@ class Judgement(NamedTuple):
     """Why the verdict is not the shared model's, or nothing."""
     shared_score: float
     member_scores: dict[str, float]
-    sender: Sender
+    sender: Sender | None
 
 
 def _raise(error: sqlite3.Error) -> None:
@@ -49,18 +49,22 @@ class Judge:
         cards: Cards | None = None,
     ) -> None:
         self._settings = settings
+        self._has_lists = bool(settings.allow or settings.block)
         self._on_error = on_error
         self._reader = cards or CardReader(settings.state_dir)
 
-    def judge(self, model: Model, raw: bytes, regions: Regions, envelope: Envelope) -> Judgement:
+    def judge(
+        self, model: Model, raw: bytes, regions: Regions, example: Example, envelope: Envelope
+    ) -> Judgement:
+        """Of `raw`, the first GTUBE_WITHIN bytes are enough."""
         policy = self._settings.policy
-        example = model.encoder.encode(regions)
-        members = model.ensemble.member_scores(example)
-        verdict = decide(model.ensemble, example, model.ensemble.combine(members), policy)
+        verdict, members = model.judge(example, policy)
         score, overruled = verdict.score, ""
-        if GTUBE in regions["text"] or raw.find(_GTUBE_BYTES, 0, _GTUBE_WITHIN) >= 0:
+        if GTUBE in regions["text"] or raw.find(_GTUBE_BYTES, 0, GTUBE_WITHIN) >= 0:
             verdict = Verdict(policy.action(_GTUBE_SCORE), _GTUBE_SCORE, verdict.genre, "")
             overruled = "gtube"
+        if not (envelope.recipients or self._has_lists):
+            return Judgement(verdict, overruled, score, members, None)
         verdict, reason, sender = self.overrule(verdict, regions, example, envelope, time.time())
         return Judgement(verdict, reason or overruled, score, members, sender)
 
@@ -70,7 +74,7 @@ class Judge:
         settings = self._settings
         case = Case(regions, example.content, self._cards, now)
         action, reason = verdict.action, ""
-        if settings.allow or settings.block:
+        if self._has_lists:
             action, reason = self._by_lists(verdict, case, author_of(regions), envelope)
         if envelope.recipients and not reason:
             users = {settings.user_of(address) for address in envelope.recipients}

@@ -31,9 +31,9 @@ class Acquaintance:
             return []
         return correspondents(self._writer(arrival), envelope.recipients, time.time())
 
-    def from_incoming(self, sender: Sender, scan: Scan) -> list[Note]:
+    def from_incoming(self, sender: Sender | None, scan: Scan) -> list[Note]:
         """Most ham is from senders who wrote a moment ago, which the store need not hear again."""
-        if scan.score >= 0 or scan.overruled or (mark := hash(sender)) in self._seen:
+        if not sender or scan.score >= 0 or scan.overruled or (mark := hash(sender)) in self._seen:
             return []
         if len(self._seen) > _REMEMBERED or scan.time > self._seen_since + _REMEMBERED_SECONDS:
             self._seen, self._seen_since = set(), scan.time

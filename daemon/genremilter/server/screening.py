@@ -99,7 +99,9 @@ class Screener:
 
         message = read_message(arrival.raw)
         regions = extract_regions(message, envelope, settings.authserv_ids)
-        judgement = self._judge.judge(self._model.get(), arrival.raw, regions, envelope)
+        model = self._model.get()
+        example = model.encoder.encode(regions)
+        judgement = self._judge.judge(model, arrival.raw, regions, example, envelope)
         verdict = judgement.verdict
         scan = Scan(
             id=new_scan_id(),

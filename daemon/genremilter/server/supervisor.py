@@ -22,7 +22,7 @@ from math import inf
 from pathlib import Path
 
 from genremilter.errors import Problem
-from genremilter.features.domains import suffix_list
+from genremilter.features.regions import preload
 from genremilter.server.children import Child, stop_all
 from genremilter.server.counters import MOST_WORKERS, Counters
 from genremilter.server.gathering import gather_feedback
@@ -105,7 +105,7 @@ class Supervisor:
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError, OSError):  # The hard limit may lie above the kernel's own.
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        suffix_list()  # Loaded once, and shared with the children.
+        preload()
         gc.freeze()
         self._announce()
         ready = False
