@@ -15,9 +15,9 @@ from genremilter.model.arrays import Arrays
 from genremilter.model.ensemble import Ensemble
 from genremilter.model.lessons import Context, Observation, Witness
 from genremilter.model.router import GENRES
-from genremilter.personal.judge import Judge
 from genremilter.personal.layer import REPORTS, reports_card, sender_card
 from genremilter.personal.noting import note_of, sighting
+from genremilter.personal.overruling import Overruler
 from genremilter.personal.sender import sender_of
 from genremilter.scoring import Encoder, decide, shipped_router
 from genremilter.settings import Settings
@@ -63,7 +63,7 @@ class Ours:
     def __init__(self, layered=True, router=None, without=()):
         self.ensemble = Ensemble(Arrays(), TABLE_BITS, without)
         self._examples, self._layered = examples(router), layered
-        self._judge = Judge(Settings(), cards=self._find)
+        self._judge = Overruler(Settings(), cards=self._find)
         self._cards, self._notes, self._overruled = {}, defaultdict(list), set()
 
     def _find(self, owner, sender):

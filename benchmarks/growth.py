@@ -22,8 +22,8 @@ from genremilter.features.regions import FEATURE_VERSION, extract_regions
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
 from genremilter.personal.card_writer import CardWriter
-from genremilter.personal.judge import Judge
 from genremilter.personal.noting import correspondents, note_of
+from genremilter.personal.overruling import Overruler
 from genremilter.personal.sender import key_of
 from genremilter.replay.index import read_index
 from genremilter.scoring import CurrentModel, Verdict
@@ -91,7 +91,7 @@ def users(site):
     verdict = Verdict(settings.policy.action(0), 0, "none", "")
 
     def microseconds():
-        judge, now = Judge(settings), time.time()
+        judge, now = Overruler(settings), time.time()
         to = [Envelope(recipients=(f"user{chance.randrange(USERS)}@example.org",)) for _ in cases]
         started = time.process_time()
         for case, envelope in zip(cases, to, strict=True):

@@ -5,10 +5,8 @@ conf/genremilter.toml explains each one, and a test holds it to the defaults her
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
 from functools import cached_property, partial
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from math import isfinite
@@ -238,6 +236,8 @@ def load_settings(config: Path | None, **flags: object) -> Settings:
 
 
 def _read_toml(config: Path) -> dict[str, object]:
+    import tomllib  # Slow to import.
+
     try:
         return tomllib.loads(config.read_text("utf-8-sig"))
     except OSError as error:
@@ -260,6 +260,8 @@ def _parse_accounts(tables: object, where: str, folder: Path) -> object:
 
 def _parse(name: str, value: object, where: str, folder: Path) -> object:
     if not (parser := _PARSERS.get(name)):
+        from difflib import get_close_matches
+
         hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, _PARSERS, 1))
         raise Problem(f"{where}: unknown setting{hint}")
     try:

@@ -63,6 +63,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     _add_common_arguments(parser)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
+        if words and words[0] in COMMANDS and name != words[0]:
+            continue  # Each parser takes a moment to make, and only the help needs all.
         command = commands.add_parser(name, help=purpose, description=_sentence(purpose))
         if name in words:
             module = import_module(f"genremilter.cli.{name}")
@@ -85,6 +87,7 @@ def main() -> None:
         arguments.load_settings = partial(load_settings, config, **flags)
         arguments.run(arguments, arguments.load_settings())
         sys.stdout.flush()
+        gc.freeze()  # Or the interpreter would search all that was imported for garbage.
     except Problem as problem:
         sys.exit(f"genremilter: {problem}")
     except BrokenPipeError:

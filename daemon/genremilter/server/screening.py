@@ -57,7 +57,7 @@ class Screener:
         self._counters = counters
         self._log = log
         self._record = record
-        self._judge = Judge(settings, lambda _: counters.add("personal_errors"))
+        self._judge = Judge(settings, lambda: counters.add("personal_errors"))
         self._acquaintance = Acquaintance(settings)
         self._unmarked = Ruling(replaced=(TRIAL_FIELD, ID_FIELD) if settings.trial else OUR_FIELDS)
         self._model = CurrentModel(settings.state_dir)

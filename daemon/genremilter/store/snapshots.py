@@ -115,7 +115,10 @@ class Snapshot:
             self._flush()
 
     def _checksum(self) -> int:
-        return zlib.crc32(memoryview(self._buffer)[_POSITION_AT:])
+        checksum = zlib.crc32(memoryview(self._buffer)[_POSITION_AT:])
+        if isinstance(self._buffer, mmap.mmap):  # Leave the pages to the kernel's cache again.
+            self._buffer.madvise(mmap.MADV_DONTNEED)
+        return checksum
 
     def _flush(self) -> None:
         if isinstance(self._buffer, mmap.mmap):
