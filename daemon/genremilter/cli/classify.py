@@ -13,12 +13,15 @@ from genremilter.cli.terminal import at_least, printable, progress, user_name
 from genremilter.errors import Problem
 from genremilter.features.envelope import Envelope
 from genremilter.features.regions import extract_regions
-from genremilter.message.mailboxes import Stored, read_file
+from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import Message, read_message
 from genremilter.model.decision import probability
 from genremilter.personal.judge import GTUBE_WITHIN, Judge, Judgement
-from genremilter.replay.index import Entry, read_index
+from genremilter.replay.index import read_index
 from genremilter.settings import Settings
+
+_Item = tuple[str, bytes | str]
+"""A name, and the message or its path, so that an index's files are read where they are scored."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,36 +35,35 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, settings: Settings) -> None:
     if bool(arguments.paths) == bool(arguments.index):
         raise Problem("classify takes either PATHs or --index")
-    items: Iterable[Stored | Entry] = messages_in(arguments.paths)
+    items: Iterable[_Item] = messages_in(arguments.paths)
     total = None
     if arguments.index:
-        items = entries = read_index(arguments.index)
-        total = len(entries)
+        items = [(entry.name, entry.path) for entry in read_index(arguments.index)]
+        total = len(items)
     model = current_model(settings)
     judge = Judge(settings)
     envelope = Envelope(recipients=(arguments.user,) if arguments.user else ())
     line = _json_line if arguments.json else _plain_line
 
-    def classify(batch: list[Stored | Entry]) -> list[str]:
+    def classify(batch: list[_Item]) -> list[str]:
         starts, messages = zip(*map(_read, batch), strict=True)
         regions = [extract_regions(message, None, settings.authserv_ids) for message in messages]
         examples = [*map(model.encoder.encode, regions)]
         cases = zip(starts, regions, examples, strict=True)
         judgements = [judge.judge(model, *case, envelope) for case in cases]
-        return [*map(line, (item.name for item in batch), judgements)]
+        return [*map(line, (name for name, _ in batch), judgements)]
 
     lines: Iterable[str] = map_batches(classify, items, arguments.jobs, _size)
     sys.stdout.writelines(lines if sys.stdout.isatty() else progress("scoring", lines, total))
 
 
-def _read(item: Stored | Entry) -> tuple[bytes, Message]:
-    """An index's files are read by the process that scores them."""
-    raw = item.raw if isinstance(item, Stored) else read_file(item.path)
+def _read(item: _Item) -> tuple[bytes, Message]:
+    raw = item[1] if isinstance(item[1], bytes) else read_file(item[1])
     return raw[:GTUBE_WITHIN], read_message(raw)
 
 
-def _size(item: Stored | Entry) -> int:
-    return len(item.raw) if isinstance(item, Stored) else 0
+def _size(item: _Item) -> int:
+    return len(item[1]) if isinstance(item[1], bytes) else 0
 
 
 def _json_line(path: str, judgement: Judgement) -> str:

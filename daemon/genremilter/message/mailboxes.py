@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from io import FileIO
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Stored(NamedTuple):
 
 def read_file(path: str | Path) -> bytes:
     """The one message in a file."""
-    with open(path, "rb", buffering=0) as file:
+    with FileIO(path) as file:
         data = file.readall()
     return next(_split(data, is_mbox=False))
 

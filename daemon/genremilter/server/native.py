@@ -31,6 +31,8 @@ class NativeEngine:
         self._counters = worker.counters
         self._listener = listener
         self._tcp = listener.family != socket.AF_UNIX
+        if self._tcp:  # The MTA speaks first, so wake us only then.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 1)
         self._poll = select.epoll()
         self._peers: dict[int, _Peer] = {}
 

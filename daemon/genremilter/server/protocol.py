@@ -84,7 +84,7 @@ class MilterConnection:
                 return b""
             data = b"".join(self._pending)
             self._pending = []
-        replies = []
+        replies, fields = [], []
         at, size = self._surplus, len(data)
         while at < size and not self.finished:
             start = end = at + _HEAD_BYTES
@@ -96,14 +96,19 @@ class MilterConnection:
             if end > size:
                 self._pending, self._missing, at = [data[at:]], end - size, size
                 break
-            if command == _HEADER:  # Most packets are.
-                name, _, value = data[start : end - 1].partition(b"\0")
-                self.session.header(name, value)
-            elif reply := self._handle(command, data[start:end]):
-                replies.append(reply)
+            if command == _HEADER:  # Most packets are, so they are handed over together.
+                fields.append(data[start : end - 1])
+            else:
+                if fields:
+                    self.session.headers(fields)
+                    fields = []
+                if reply := self._handle(command, data[start:end]):
+                    replies.append(reply)
             if command in self._answered:
                 replies.append(_CONTINUE)
             at = start + length - 1
+        if fields:
+            self.session.headers(fields)
         self._surplus = max(0, at - size)
         return b"".join(replies)
 

@@ -83,6 +83,18 @@ class Session:
             self._header.append(line)
             self._header_room -= len(line) + 1
 
+    def headers(self, fields: list[bytes]) -> None:
+        """Each is a name, a NUL and a value."""
+        joined = b"\n".join(fields)
+        lowered = joined.lower()
+        is_usual = joined.count(0) == len(fields) and len(joined) + len(fields) < self._header_room
+        if is_usual and b"x-spam-" not in lowered and b"x-genremilter-" not in lowered:
+            self._header.append(joined.replace(b"\0", b": "))
+            self._header_room -= len(self._header[-1]) + 1
+        else:
+            for field in fields:
+                self.header(*field.partition(b"\0")[::2])
+
     def body(self, chunk: bytes) -> None:
         if self._body_room >= 0:
             self._body.append(chunk)
