@@ -31,7 +31,7 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(call install_packages,$(TEST_PACKAGES))
 	@$(MAKE) --no-print-directory --silent .venv/cyrus .venv/sendmail
-	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider -n 2 --dist loadfile $(ARGS)
+	$(SUDO) .venv/bin/python -B -m pytest -p no:cacheprovider -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

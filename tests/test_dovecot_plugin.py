@@ -220,8 +220,8 @@ def test_whole_loop(trained, dovecot):
         postfix.start(daemon.milter, dovecot.transport).connect() as smtp,
         dovecot.login(bob) as client,
     ):
-        reports = move_until_filed_in("Junk")
-        assert reports[1] > reports[0]
+        unlearned, reports = score(), move_until_filed_in("Junk")
+        assert len(reports) == 1 and score() > unlearned
         said(trained, bob)
         rescues = move_until_filed_in("INBOX")
         assert rescues

@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 
+from genremilter.errors import Problem
 from genremilter.features.regions import extract_regions
 from genremilter.feedback import history
 from genremilter.feedback.labels import evidence_from
@@ -141,6 +142,27 @@ def test_damaged_model_is_recovered_from_the_store(state, damage):
         else:
             file.truncate(5_000_000 if damage == "truncate" else 0)
     assert state.learn() == expected
+
+
+@pytest.mark.parametrize("evidence_comes", [False, True])
+def test_damage_under_a_running_learner_is_found_out(state, evidence_comes):
+    state.add(range(150))
+    state.learn()
+    with learner_if_free(state.settings, state.database) as learner:
+        learner.catch_up()
+        following = CurrentModel(state.settings.state_dir)
+        following.get()
+        with state.model_file.open("r+b") as file:
+            file.seek(3_000_000)
+            file.write(b"\x40" * 3_000_000)
+        if evidence_comes:
+            state.add([200], user="ann")
+        else:
+            learner.check()
+            with pytest.raises(Problem, match="damaged"):
+                following.get()
+        learner.catch_up()
+    assert state.verdicts() == state.rebuild()
 
 
 def test_retention_drops_text_but_not_what_was_learned(state):

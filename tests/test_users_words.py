@@ -15,15 +15,18 @@ from genremilter.feedback.labels import evidence_from
 from genremilter.feedback.recording import record
 from genremilter.message.reading import read_message
 from genremilter.model.arrays import Arrays
-from genremilter.model.lessons import Context, Observation, Witness
+from genremilter.model.lessons import Context, Example, Observation, Witness
+from genremilter.model.router import GENRES
 from genremilter.personal.card_file import CardReader
 from genremilter.personal.card_writer import CardWriter
 from genremilter.personal.layer import Case
-from genremilter.personal.sender import key_of
+from genremilter.personal.noting import sighting
+from genremilter.personal.sender import key_of, sender_of
 from genremilter.personal.tribunal import tribunal_estimates
 from genremilter.scoring import Model, shipped_router
 from genremilter.server.origin import parse_client
 from genremilter.store import schema
+from genremilter.store.notes import add_notes
 from genremilter.store.records import DAY
 from rig import mail
 from rig.office import BOB, Office
@@ -54,11 +57,14 @@ def say(office, words, kind="move", genre="newsletter"):
         record(connection, (item._replace(kind=kind, genre=genre) for item in items))
 
 
-def leaning(office, raw, score=-8.0, days=0):
+def leaning(office, raw, score=-8.0, days=0, genre="listserv"):
     with closing(CardWriter(office.settings.state_dir, office.database)) as cards:
         cards.catch_up()
     case = Case(
-        regions_of(raw), None, CardReader(office.settings.state_dir), time.time() + days * DAY
+        regions_of(raw),
+        Example(GENRES.index(genre), {}),
+        CardReader(office.settings.state_dir),
+        time.time() + days * DAY,
     )
     return case.leaning(key_of(BOB), score)
 
@@ -79,7 +85,10 @@ def test_spam_reported_among_kept_posts_does_not_block_the_list(office):
         spam = number % 6 == 5
         post = harmless(f"poster{number}@example.net", number, POSTED)
         say(office, [(BOB, post, spam)], "move" if spam else "silence")
-    assert leaning(office, harmless("poster@example.net", 99, POSTED), score=3).score <= 3
+    with office.database.writing() as connection:
+        add_notes(connection, [sighting(sender_of(regions_of(post)), b"", time.time())])
+    assert leaning(office, harmless("poster@example.net", 99, POSTED), score=3).score < 3
+    assert leaning(office, harmless("poster@example.net", 99, POSTED), 3, genre="scam").score == 3
     assert leaning(office, near_copy(post, 1), score=3).reason == "copy-of-report"
 
 

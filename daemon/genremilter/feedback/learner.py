@@ -15,7 +15,7 @@ from genremilter.scoring import Model
 from genremilter.settings import Settings
 from genremilter.store import log
 from genremilter.store.database import Database
-from genremilter.store.files import try_lock
+from genremilter.store.files import open_private, try_lock
 from genremilter.store.snapshots import (
     MODEL_FILE,
     DamagedSnapshot,
@@ -52,6 +52,8 @@ class Learner:
             live, self._live = self._live, None
             if live is None or live[0].inode != inode_of(self._path):
                 live = self._take_up(history)
+            elif live[0].position < history.head.last_position and not self._is_sound(live[0]):
+                live = None  # Or learning on, and the next seal, would hide the damage.
             if live is None or not continues(live[0], history.head):
                 arrays = history.current_model().arrays
                 publish(self._path, history.lineage(), history.head.last_position, arrays)
@@ -69,22 +71,40 @@ class Learner:
         if self._live:
             self._live[0].seal()
 
+    def check(self) -> None:
+        """Find out if the sealed file has been damaged, so that `catch_up` rebuilds it."""
+        if self._live and not self._is_sound(self._live[0]):
+            self._live = None
+
     def keep_store(self) -> None:
         """The work that one host does for all, under the lease UPKEEP."""
         keep_store_small(self._settings, self._database)
         if self._live and self._database.is_shared:
             offer_checkpoint(self._database, self._live[0])
 
+    def _is_sound(self, snapshot: Snapshot) -> bool:
+        try:
+            snapshot.verify()
+        except DamagedSnapshot as error:
+            self._withdraw(error)
+            return False
+        return True
+
+    def _withdraw(self, error: DamagedSnapshot) -> None:
+        """Workers go on with a file that is only deleted, but flag nothing by an empty one."""
+        logger.error("%s is damaged (%s); rebuilding it from the store", self._path, error)
+        self._path.unlink(missing_ok=True)
+        os.close(open_private(self._path))
+
     def _take_up(self, history: History) -> tuple[Snapshot, Model] | None:
         try:
             snapshot = map_snapshot(self._path, writable=True)
-            if snapshot:
-                snapshot.verify()
         except DamagedSnapshot as error:
-            logger.error("%s is damaged (%s); rebuilding it from the store", self._path, error)
-            self._path.unlink()
+            self._withdraw(error)
             return None
-        if snapshot and snapshot.sealed and snapshot.lineage == history.lineage():
+        if not (snapshot and self._is_sound(snapshot)):
+            return None
+        if snapshot.sealed and snapshot.lineage == history.lineage():
             return snapshot, Model(snapshot.lineage.router, snapshot.arrays)
         return None
 

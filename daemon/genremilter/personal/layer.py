@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from genremilter.features.hashing import Hashes
 from genremilter.features.regions import Regions
+from genremilter.model.lessons import Example
+from genremilter.model.router import GENRES
 from genremilter.personal.sender import Sender, is_threaded, provider_of, sender_of
 from genremilter.personal.sketches import BINS, BLANK, alike, sketch_of
 from genremilter.store.records import DAY, SITE, Kind, Note, pack
@@ -32,6 +33,7 @@ _COPY_LIKENESS, _FAMILIAR_COPY_LIKENESS = 0.6, 0.7
 # Log-odds that the user does not want a sender's mail: at first, and from each thing that they do.
 _PRIOR, _REPORT_WEIGHT, _KEPT_WEIGHT, _RESCUE_WEIGHT = -2.5, 2.6, -1.1, -3.0
 _UNTHREADED_WEIGHT, _LEAST_WEIGHT = 0.8, -6.0
+_LISTS_OWN = ("listserv", "newsletter")  # Mail of another genre only passes through a list.
 _ESTABLISHED_AFTER = 2 * DAY
 
 
@@ -65,41 +67,42 @@ def sender_card(notes: Sequence[Note]) -> bytes:
 def _weight(note: Note) -> float:
     if note.kind != Kind.REPORT:
         return _KEPT_WEIGHT
-    if not note.is_list or note.genre == "newsletter":
-        return _REPORT_WEIGHT
-    # Spam comes by lists too, and reporting it is no word on the list. It seldom joins a thread.
-    return (
-        0 if note.genre != "listserv" else _REPORT_WEIGHT if note.threaded else _UNTHREADED_WEIGHT
-    )
+    if note.is_list and note.genre not in _LISTS_OWN:
+        return 0
+    # Spam that is taken for a post seldom joins a thread.
+    is_lone_post = note.is_list and note.genre == "listserv" and not note.threaded
+    return _UNTHREADED_WEIGHT if is_lone_post else _REPORT_WEIGHT
 
 
 def reports_card(notes: Sequence[Note]) -> bytes | None:
     """From a user's reports and rescues, oldest first. A rescue undoes the reports like it."""
-    standing: list[Note] = []
-    sketches = b""
-    for note in notes:
+    reports = [note for note in notes if note.kind == Kind.REPORT][-_MOST_REPORTS:]
+    sketches = b"".join(report.sketch for report in reports)
+    undone, rescued_senders = set(), set()
+    earlier = len(reports)  # Those that came before the note in hand.
+    for note in reversed(notes):
+        if not earlier:
+            break
         if note.kind == Kind.REPORT:
-            standing.append(note)
-            sketches += note.sketch
-        elif standing:
-            copies = [] if note.sketch == BLANK else alike(note.sketch, sketches, _COPY_LIKENESS)
-            standing = [
-                report
-                for place, report in enumerate(standing)
-                if place not in copies and (report.sender != note.sender or note.is_list)
-            ]
-            sketches = b"".join(report.sketch for report in standing)
-    if not (standing := standing[-_MOST_REPORTS:]):
+            earlier -= 1
+            if note.sender in rescued_senders:
+                undone.add(earlier)
+            continue
+        if not note.is_list:
+            rescued_senders.add(note.sender)
+        if note.sketch != BLANK:
+            undone.update(alike(note.sketch, sketches[: earlier * BINS], _COPY_LIKENESS))
+    if not (standing := [report for place, report in enumerate(reports) if place not in undone]):
         return None
     details = pack([(each.sender, each.signed, each.network, each.expires) for each in standing])
-    return pack((sketches[-_MOST_REPORTS * BINS :], details))
+    return pack((b"".join(report.sketch for report in standing), details))
 
 
 class Case:
     """A message, as the layers of its recipients see it."""
 
-    def __init__(self, regions: Regions, content: Hashes | None, cards: Cards, now: float) -> None:
-        self._regions, self._content, self._cards, self._now = regions, content, cards, now
+    def __init__(self, regions: Regions, example: Example, cards: Cards, now: float) -> None:
+        self._regions, self._example, self._cards, self._now = regions, example, cards, now
         self._sketch = b""
         self.sender = sender_of(regions)
         self._key = self.sender.key
@@ -117,7 +120,10 @@ class Case:
         if stance.trusted:
             return Leaning(-_CERTAIN, "correspondent")
         if stance.weight <= 0:
-            return Leaning(score + stance.weight, "wanted-sender" if stance.weight else "")
+            is_off_topic = self.sender.is_list and GENRES[self._example.genre] not in _LISTS_OWN
+            if is_off_topic or not stance.weight:
+                return Leaning(score)
+            return Leaning(score + stance.weight, "wanted-sender")
         # Where users disagree, the shared score says what most want, and nothing of this one.
         is_stranger = not (stance.familiar or self.sender.is_list)
         own = max(score, _PRIOR) if is_stranger else _PRIOR
@@ -161,7 +167,7 @@ class Case:
 
     def _is_reported(self, card: bytes, stance: _Stance) -> bool:
         sketches, details = msgpack.unpackb(card)
-        self._sketch = self._sketch or sketch_of(self._regions, self._content)
+        self._sketch = self._sketch or sketch_of(self._regions, self._example.content)
         least = (
             _FAMILIAR_COPY_LIKENESS if self.sender.is_list or stance.familiar else _COPY_LIKENESS
         )

@@ -39,7 +39,7 @@ class Overruler:
         self, verdict: Verdict, regions: Regions, example: Example, envelope: Envelope, now: float
     ) -> tuple[Verdict, str, Sender]:
         settings = self._settings
-        case = Case(regions, example.content, self._cards, now)
+        case = Case(regions, example, self._cards, now)
         action, reason = verdict.action, ""
         if self._has_lists:
             action, reason = self._by_lists(verdict, case, author_of(regions), envelope)

@@ -5,7 +5,7 @@ import time
 from genremilter.message.headers import first, split_header
 from genremilter.personal.noting import correspondents, sighting
 from genremilter.personal.sender import Sender
-from genremilter.server.session import Arrival
+from genremilter.server.session import UNKNOWN_LOGIN, Arrival
 from genremilter.settings import Settings
 from genremilter.store.records import Note, Scan
 
@@ -25,7 +25,8 @@ class Acquaintance:
 
     def from_outgoing(self, arrival: Arrival) -> list[Note]:
         envelope = arrival.envelope
-        if not envelope.sender or len(envelope.recipients) > _MOST_CORRESPONDENTS:
+        is_anonymous = not envelope.sender or arrival.login == UNKNOWN_LOGIN
+        if is_anonymous or len(envelope.recipients) > _MOST_CORRESPONDENTS:
             return []
         if _is_automatic(arrival.raw):  # An answer to spam must not let the spammer through.
             return []

@@ -99,6 +99,7 @@ class Learning:
                 "this host %s the store's upkeep", "holds" if self._holds_upkeep else "has lost"
             )
         if time.monotonic() > self._upkeep_due:
+            learner.check()
             learner.seal()
             if leases.holds(UPKEEP):
                 learner.keep_store()

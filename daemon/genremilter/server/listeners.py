@@ -1,13 +1,18 @@
 """Open the daemon's sockets, or raise a Problem that names the setting."""
 
 import errno
+import logging
 import socket
 import time
 from pathlib import Path
+from typing import Any
 
 from genremilter.errors import Problem
 from genremilter.settings import SocketAddress
 
+logger = logging.getLogger(__name__)
+
+_PAUSE_SECONDS = 0.1
 # The workers of a supervisor that was just killed hold its sockets for a moment longer.
 _PATIENCE_SECONDS = 3
 
@@ -51,3 +56,15 @@ def _listen_unix(path: Path) -> socket.socket:
     listener = socket.create_server(str(path), family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
     path.chmod(0o666)  # As with Postfix's own sockets, the folder decides who may connect.
     return listener
+
+
+def accept(listener: socket.socket) -> tuple[socket.socket, Any] | None:
+    """The next connection and its peer, if one waits and can be taken."""
+    try:
+        return listener.accept()
+    except (BlockingIOError, ConnectionAbortedError):
+        return None
+    except OSError as error:  # Out of descriptors, say. The other workers may have some.
+        logger.error("cannot accept a connection: %s", error)
+        time.sleep(_PAUSE_SECONDS)
+        return None

@@ -8,12 +8,12 @@ import select
 import socket
 import time
 
+from genremilter.server.listeners import accept
 from genremilter.server.protocol import MilterConnection, ProtocolError
 from genremilter.server.worker import Worker
 
 logger = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 0.1
 _READ_BYTES = 96 * 1024
 _DONT_WAIT = socket.MSG_DONTWAIT
 
@@ -63,14 +63,9 @@ class NativeEngine:
         return not self._peers
 
     def _accept(self) -> bool:
-        try:
-            connection, _ = self._listener.accept()
-        except (BlockingIOError, ConnectionAbortedError):
+        if not (accepted := accept(self._listener)):
             return False
-        except OSError as error:  # Out of descriptors, say. The other workers may have some.
-            logger.error("cannot accept a connection: %s", error)
-            time.sleep(_PAUSE_SECONDS)
-            return False
+        connection = accepted[0]
         peer = self._peers[connection.fileno()] = _Peer(connection, MilterConnection(self._screen))
         self._poll.register(connection, select.EPOLLIN)
         self._exchange(peer)  # The MTA speaks first, and has usually done so by now.

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from math import inf
 
+from genremilter.server.listeners import accept
 from genremilter.server.next_hop import NextHop
 from genremilter.server.origin import is_within, parse_client
 from genremilter.server.proxy_dialogue import Dialogue
@@ -20,7 +21,6 @@ from genremilter.settings import Hop
 logger = logging.getLogger(__name__)
 
 _EXTENSIONS_SECONDS = 60
-_PAUSE_SECONDS = 0.1
 # Not 554: a server that was left off the list by mistake must keep its mail.
 _NOT_ADMITTED = b"421 4.7.0 This host is not in genremilter's proxy_clients\r\n"
 
@@ -59,14 +59,9 @@ class ProxyEngine:
         return not self.has_connections()
 
     def _accept(self) -> bool:
-        try:
-            connection, peer = self._listener.accept()
-        except (BlockingIOError, ConnectionAbortedError):
+        if not (accepted := accept(self._listener)):
             return False
-        except OSError as error:  # Out of descriptors, say. The other workers may have some.
-            logger.error("cannot accept a connection: %s", error)
-            time.sleep(_PAUSE_SECONDS)
-            return False
+        connection, peer = accepted
         task = self._loop.create_task(self._admit(connection, peer[0] if peer else ""))
         self._connecting.add(task)
         task.add_done_callback(self._connecting.discard)

@@ -7,7 +7,7 @@ from genremilter.features.envelope import Envelope
 from genremilter.message.headers import FIELD_NAME
 from genremilter.model.decision import Action
 from genremilter.server.origin import behind_relays
-from genremilter.server.session import FLAG_FIELD, Ruling, Session
+from genremilter.server.session import FLAG_FIELD, UNKNOWN_LOGIN, Ruling, Session
 
 HOLD_FIELD = "X-Genremilter-Quarantine"  # SMTP has no quarantine, so the next hop is asked.
 
@@ -52,7 +52,7 @@ def show(message: bytes, forwarded: dict[bytes, bytes], session: Session) -> Non
     # RFC 3848. A client can get words of its own into the field, but cannot take out the MTA's.
     protocols = _PROTOCOL.findall(received)
     if protocols and all(name.upper().endswith((b"SMTPA", b"SMTPSA")) for name in protocols):
-        session.login = b"?"  # The field does not say whose.
+        session.login = UNKNOWN_LOGIN.encode()  # The field does not say whose.
     for name, value in fields:
         session.header(name, value)
     session.body(message[end:].removeprefix(b"\n").replace(b"\n", b"\r\n"))

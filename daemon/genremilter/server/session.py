@@ -12,6 +12,7 @@ FLAG_FIELD, STATUS_FIELD = "X-Spam-Flag", "X-Spam-Status"
 TRIAL_FIELD, ID_FIELD = "X-Genremilter-Status", "X-Genremilter-Id"
 OUR_FIELDS = (FLAG_FIELD, STATUS_FIELD, TRIAL_FIELD, ID_FIELD)
 REFUSAL = "550 5.7.1 Message refused as spam"  # No "%": MTAs read a reply as a format.
+UNKNOWN_LOGIN = "?"
 QUARANTINE_REASON = "genremilter: spam"
 
 _OUR_FIELDS = {name.lower().encode(): name for name in OUR_FIELDS}
