@@ -20,6 +20,7 @@ from genremilter.model.decision import Action, Policy
 
 SERVICE_CONFIG = Path("/etc/genremilter/genremilter.toml")
 SERVICE_STATE = Path("/var/lib/genremilter")
+LONGEST_USER = 320  # An address can be no longer, and a database key not much.
 _TAG = re.compile(r"(?<=[^+@])\+[^@]*")
 
 Networks = tuple[IPv4Network | IPv6Network, ...]

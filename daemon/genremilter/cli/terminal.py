@@ -7,6 +7,7 @@ from math import isfinite
 from typing import TypeVar
 
 from genremilter.errors import Problem
+from genremilter.settings import LONGEST_USER
 
 Item = TypeVar("Item")
 Number = TypeVar("Number", int, float)
@@ -42,8 +43,8 @@ def at_least(least: Number) -> Callable[[str], Number]:
 
 def user_name(text: str) -> str:
     """The type of --user."""
-    if not text.strip() or not text.isprintable():
-        raise Problem(f"--user: expected an address (got {text!a})")
+    if not (text.strip() and text.isprintable() and len(text) <= LONGEST_USER):
+        raise Problem(f"--user: expected an address (got {text[:LONGEST_USER]!a})")
     return text
 
 

@@ -13,7 +13,7 @@ from genremilter.feedback.recording import record
 from genremilter.message.reading import Message, read_message
 from genremilter.model.lessons import Context
 from genremilter.scoring import CurrentModel
-from genremilter.settings import Settings
+from genremilter.settings import LONGEST_USER, Settings
 from genremilter.store import blobs, placements
 from genremilter.store.database import Database
 from genremilter.store.placements import MailUser, Placement
@@ -28,7 +28,6 @@ EVENTS_PER_TRANSACTION = 200
 # An import and a move by APPEND look alike. Of mail that we have never seen, a user's first few
 # appends in a day are taken for moves, and the rest for an import.
 _UNKNOWN_APPENDS_A_DAY = 10
-_LONGEST_LOGIN = 320
 _KEPT_FOLDERS = (Folder.INBOX, Folder.OWN, Folder.JUNK)
 _REGIONS_AT_THE_START = ("subject", "from-local", "from-domain")
 _TEXT_AT_THE_START = 1000
@@ -74,7 +73,7 @@ class Intake:
 
     def _take(self, connection: Connection, event: FolderEvent, message: Message | None) -> None:
         name = self._settings.user_of(event.login)
-        if not 0 < len(name) <= _LONGEST_LOGIN:
+        if not 0 < len(name) <= LONGEST_USER:
             return
         known = placements.find_user(connection, name)
         user = self._place(connection, event, message, _after(known, event))
