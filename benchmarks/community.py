@@ -63,11 +63,8 @@ class Ours:
     def __init__(self, layered=True, router=None, without=()):
         self.ensemble = Ensemble(Arrays(), TABLE_BITS, without)
         self._examples, self._layered = examples(router), layered
-        self._judge = Overruler(Settings(), cards=self._find)
         self._cards, self._notes, self._overruled = {}, defaultdict(list), set()
-
-    def _find(self, owner, sender):
-        return {key: card for key in (sender, REPORTS) if (card := self._cards.get(owner + key))}
+        self._judge = Overruler(Settings(), cards=self._cards.get)
 
     def _add(self, note):
         if not note or note.kind == Kind.LEFT_IN_JUNK:

@@ -5,7 +5,6 @@
 
 import os
 import random
-import statistics
 import sys
 import tempfile
 import time
@@ -21,17 +20,18 @@ from genremilter.features.envelope import Envelope
 from genremilter.features.regions import FEATURE_VERSION, extract_regions
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
+from genremilter.model.decision import Action
 from genremilter.personal.card_writer import CardWriter
-from genremilter.personal.noting import correspondents, note_of
+from genremilter.personal.noting import correspondents, note_of, sighting
 from genremilter.personal.overruling import Overruler
-from genremilter.personal.sender import key_of
+from genremilter.personal.sender import key_of, sender_of
 from genremilter.replay.index import read_index
 from genremilter.scoring import CurrentModel, Verdict
 from genremilter.server.origin import parse_client
 from genremilter.settings import load_settings
 from genremilter.store.database import Database
 from genremilter.store.notes import add_notes
-from genremilter.store.records import Evidence, Scan, new_scan_id, pack
+from genremilter.store.records import DAY, Evidence, Scan, new_scan_id, pack
 from genremilter.store.scans import add_scans
 from rig.people import send
 from rig.postgresql import PostgreSQL, sql
@@ -72,7 +72,11 @@ def _give_users_notes(settings):
         note_of(Evidence(now, os.urandom(16), "someone", *said, pack(regions), b""))
         for regions in regions_of(entry for entry in ENTRIES[::2] if entry.spam)
     ]
+    hams = regions_of(entry for entry in ENTRIES[::2] if not entry.spam)
+    seen = (sighting(sender_of(regions), b"", now - 7 * DAY) for regions in hams)
     with closing(Database(settings.store_url)) as database:
+        with database.writing() as connection:
+            add_notes(connection, [*filter(None, seen)])
         for user in (f"user{number}@example.org" for number in range(USERS)):
             notes = [note._replace(owner=key_of(user)) for note in chance.sample(reports, REPORTS)]
             friends = (f"friend{chance.random()}@example.net" for _ in range(CORRESPONDENTS))
@@ -83,34 +87,45 @@ def _give_users_notes(settings):
 
 
 def users(site):
-    """Each has reported 30 spams and written to 50 people, and each message is for another."""
-    settings, chance = load_settings(site.config), random.Random(2)
-    sample = ENTRIES[1::2]
-    model = CurrentModel(settings.state_dir).get()
-    cases = [(regions, model.encoder.encode(regions)) for regions in regions_of(sample)]
-    verdict = Verdict(settings.policy.action(0), 0, "none", "")
+    """Each has reported 30 spams and written to 50 people, and each message is for another.
 
-    def microseconds():
-        judge, now = Overruler(settings), time.time()
+    The site saw the corpus's other half a week ago. At worst, all mail is passed and unknown.
+    """
+    settings, chance = load_settings(site.config), random.Random(2)
+    sample, model = ENTRIES[1::2], CurrentModel(settings.state_dir).get()
+    encoded = [(regions, model.encoder.encode(regions)) for regions in regions_of(sample)]
+    usual = [
+        (model.judge(example, settings.policy)[0], regions, example) for regions, example in encoded
+    ]
+    passed, stranger = Verdict(Action.PASS, 0, "none", ""), {"envelope": "network:198.51.100"}
+    worst = [(passed, regions | stranger, example) for regions, example in encoded]
+
+    def microseconds(overruler, cases):
+        now = time.time()
         to = [Envelope(recipients=(f"user{chance.randrange(USERS)}@example.org",)) for _ in cases]
         started = time.process_time()
         for case, envelope in zip(cases, to, strict=True):
-            judge.overrule(verdict, *case, envelope, now)
-        return 1e6 * (time.process_time() - started) / len(cases)
+            overruler.overrule(*case, envelope, now)
+        return [1e6 * (time.process_time() - started) / len(cases)]
 
-    def figures():
+    def memory():
         with Daemon(site) as daemon:
             for number in range(USERS):
                 raw = read_file(sample[number % len(sample)].path)
-                send(daemon, raw, to=[f"user{number}@example.org"])
-            memory = memory_megabytes(family(daemon.process.pid))
-        return statistics.median(microseconds() for _ in range(5)), memory
+                send(daemon, raw, to=[f"user{number}@example.org"], client="198.51.100.1")
+            return memory_megabytes(family(daemon.process.pid))
 
-    none = figures()
+    unused = Site(site.folder / "unused")
+    unused.run("rebuild")
+    memory_with_none = memory()
     _give_users_notes(settings)
-    many = figures()
-    yield row("The layers' time a message, 10,000 users; none", [(many[0], none[0])], "µs")
-    yield row("Memory (PSS), 10,000 users; none", [(many[1], none[1])], "MB")
+    many, none = Overruler(settings), Overruler(load_settings(unused.config))
+    for name, cases in (("The layers' time a message", usual), ("The same, at worst", worst)):
+        units = {f"{name}, 10,000 users; none": "µs"}
+        yield from compare(
+            units, partial(microseconds, many, cases), partial(microseconds, none, cases), 9
+        )
+    yield row("Memory (PSS), 10,000 users; none", [(memory(), memory_with_none)], "MB")
     yield (
         "Their cards on disk",
         f"{(site.state / 'cards.sqlite').stat().st_size / 1e6:.0f} MB",

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_BATCH_ITEMS = 100
+_BATCH_ITEMS = 60
 _BATCH_BYTES = 4 * 1024 * 1024
 _BATCHES_WORTH_FORKING = 3
 

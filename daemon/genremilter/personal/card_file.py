@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from genremilter.personal.layer import REPORTS
 from genremilter.store.files import open_private
 from genremilter.store.snapshots import inode_of
 
@@ -24,7 +23,7 @@ CREATE TABLE IF NOT EXISTS cards (key BLOB UNIQUE NOT NULL, expires REAL NOT NUL
 CREATE INDEX IF NOT EXISTS cards_by_expiry ON cards (expires);
 CREATE TABLE IF NOT EXISTS followed (history TEXT, serial INTEGER);
 """
-_FIND = "SELECT (SELECT card FROM cards WHERE key = ?), (SELECT card FROM cards WHERE key = ?)"
+_FIND = "SELECT card FROM cards WHERE key = ?"
 _READING_PATIENCE_SECONDS = 0.1  # Only a recovery after a crash locks readers out.
 _WRITING_PATIENCE_SECONDS = 120
 _RECHECK_SECONDS = 0.5
@@ -56,15 +55,13 @@ class CardReader:
         self._inode = 0
         self._checked = 0.0
 
-    def __call__(self, owner: bytes, sender: bytes) -> dict[bytes, bytes]:
+    def __call__(self, key: bytes) -> bytes | None:
         if self._cursor is None or time.monotonic() > self._checked + _RECHECK_SECONDS:
             self._follow_file()
         if self._cursor is None:
-            return {}
-        keys = bytearray(owner + sender), bytearray(owner + REPORTS)  # Bytes bind more slowly.
-        ((of_sender, of_reports),) = self._cursor.execute(_FIND, keys).fetchall()
-        found = {sender: of_sender} if of_sender else {}
-        return found | {REPORTS: of_reports} if of_reports else found
+            return None
+        found = self._cursor.execute(_FIND, (bytearray(key),)).fetchall()  # Bytes bind more slowly.
+        return found[0][0] if found else None
 
     def _follow_file(self) -> None:
         self._checked = time.monotonic()

@@ -6,6 +6,7 @@ and one for each sender that says where the site has seen its ham come from.
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple
 
 import msgpack
@@ -20,8 +21,8 @@ from genremilter.store.records import DAY, SITE, Kind, Note, pack
 REPORTS = b""
 """Stands where a sender would, in the key of the card of a user's reports."""
 
-Cards = Callable[[bytes, bytes], dict[bytes, bytes]]
-"""From an owner and a sender to the cards of that sender and of REPORTS, if there are any."""
+Cards = Callable[[bytes], bytes | None]
+"""From an owner and a sender, joined, to their card."""
 
 _CERTAIN = 12.0
 _MOST_REPORTS = 1000
@@ -107,15 +108,20 @@ class Case:
         self.sender = sender_of(regions)
         self._key = self.sender.key
 
-    def leaning(self, owner: bytes, score: float) -> Leaning:
-        """The log-odds that this user does not want the message, given the shared model's."""
-        cards = self._cards(owner, self._key)
-        stance = _Stance()
-        if self._key in cards and self.sender.address:
-            stance = self._stance(self._standing(cards[self._key]))
+    def leaning(self, owner: bytes, score: float, enough: float = inf) -> Leaning:
+        """The log-odds that this user does not want the message, given the shared model's.
+
+        Above `enough`, a higher score would change nothing.
+        """
+        card, stance = self._cards(owner + self._key), _Stance()
+        if not card and (score > enough or self._established):  # As most mail is.
+            return Leaning(score)
+        if card and self.sender.address:
+            stance = self._stance(self._standing(card))
         # One report among much kept mail is likely a slip, unless the message looks the part.
         is_spared = stance.weight < 0 and (score < 0 or is_threaded(self._regions))
-        if REPORTS in cards and not is_spared and self._is_reported(cards[REPORTS], stance):
+        reports = None if is_spared else self._cards(owner + REPORTS)
+        if reports and self._is_reported(reports, stance):
             return Leaning(_CERTAIN, "copy-of-report")
         if stance.trusted:
             return Leaning(-_CERTAIN, "correspondent")
@@ -134,7 +140,7 @@ class Case:
 
     def _first_seen(self, sender: Sender) -> float | None:
         """When the site first had ham from this sender by this network."""
-        card = self._cards(SITE, sender.key).get(sender.key) if sender.network else None
+        card = self._cards(SITE + sender.key) if sender.network else None
         notes = self._standing(card) if card else ()
         return min((time for _, _, seen, time, *_ in notes if seen == sender.network), default=None)
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Collection
-from math import log
+from math import inf, log
 
 from genremilter.errors import Problem
 from genremilter.features.envelope import Envelope
@@ -76,7 +76,8 @@ class Overruler:
     ) -> tuple[Action, str]:
         """The risks of all recipients add up, so the mean of their probabilities decides."""
         score = min(verdict.score, 0) if verdict.unready else verdict.score
-        leanings = [case.leaning(key_of(user), score) for user in users]
+        enough = self._settings.policy.threshold if len(users) == 1 else inf
+        leanings = [case.leaning(key_of(user), score, enough) for user in users]
         if not any(leaning.reason for leaning in leanings):
             return verdict.action, ""
         unwanted = sum(probability(leaning.score) for leaning in leanings)
@@ -86,16 +87,16 @@ class Overruler:
             return max(verdict.action, Action.TAG, key=_GRAVITY.__getitem__), _reason(leanings, max)
         return action, _reason(leanings, min)
 
-    def _cards(self, owner: bytes, sender: bytes) -> dict[bytes, bytes]:
+    def _cards(self, key: bytes) -> bytes | None:
         try:
-            return self._reader(owner, sender)
+            return self._reader(key)
         except sqlite3.Error as error:
             if not self._on_error:
                 raise Problem(
                     f"{CARD_FILE}: {error}; `genremilter rebuild` makes it anew"
                 ) from error
             self._on_error()
-            return {}
+            return None
 
 
 def _reason(leanings: list[Leaning], extreme: Callable[[list[Leaning]], Leaning]) -> str:

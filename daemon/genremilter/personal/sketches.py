@@ -4,9 +4,11 @@ This is one-permutation MinHash: the hashes of the words fall into bins, and eac
 of its least. Two sketches agree in about the share of bins that the texts do in words (Jaccard).
 """
 
+import sys
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from genremilter.features.hashing import Hashes, hash_words
 from genremilter.features.regions import Regions
@@ -18,6 +20,7 @@ BLANK = bytes(BINS)
 _FEWEST_WORDS = 10
 _STANDING_IN = ("links", "attachments")
 _BIN_STARTS = np.arange(0, 2**32, 2**32 // BINS).astype(np.uint32)
+_LOW_BYTE = 0 if sys.byteorder == "little" else 3
 _ONES = np.ones(BINS, np.uint8)
 
 
@@ -33,11 +36,14 @@ def sketch_of(regions: Regions, content: Hashes | None = None) -> bytes:
         return BLANK
     words.sort()
     # An empty bin borrows from the next.
-    return words.take(words.searchsorted(_BIN_STARTS), mode="wrap").astype(np.uint8).tobytes()
+    return words.take(words.searchsorted(_BIN_STARTS), mode="wrap").tobytes()[_LOW_BYTE::4]
 
 
 def alike(sketch: bytes, sketches: bytes, least: float) -> list[int]:
     """The places of those of the joined `sketches` that are at least so like `sketch`."""
-    same = np.frombuffer(sketches, np.uint8).reshape(-1, BINS) == np.frombuffer(sketch, np.uint8)
-    places: list[int] = (same.view(np.uint8).dot(_ONES) >= ceil(least * BINS)).nonzero()[0].tolist()
-    return places
+    rows: NDArray[np.uint8] = np.ndarray((len(sketches) // BINS, BINS), np.uint8, sketches)
+    counts = (rows == np.frombuffer(sketch, np.uint8)).view(np.uint8).dot(_ONES).tobytes()
+    fewest = ceil(least * BINS)
+    if max(counts, default=0) < fewest:
+        return []
+    return [place for place, count in enumerate(counts) if count >= fewest]
