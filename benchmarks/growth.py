@@ -1,6 +1,6 @@
 """Whether cost grows with messages, users or hosts: python benchmarks/growth.py [SECTION...]
 
-`postgresql` needs root and Debian's postgresql. Run nothing beside it.
+`postgresql` and `evidence` need root and Debian's postgresql. Run nothing beside it.
 """
 
 import os
@@ -18,6 +18,9 @@ from corpora import ARRIVAL, print_table, write_index
 from costs import HEADING, compare, family, memory_megabytes, row, seconds, through_milter
 from genremilter.features.envelope import Envelope
 from genremilter.features.regions import FEATURE_VERSION, extract_regions
+from genremilter.feedback.events import Cause, Folder, FolderEvent
+from genremilter.feedback.intake import PLUGIN
+from genremilter.feedback.silence import count_silence
 from genremilter.message.mailboxes import read_file
 from genremilter.message.reading import read_message
 from genremilter.model.decision import Action
@@ -33,6 +36,7 @@ from genremilter.store.database import Database
 from genremilter.store.notes import add_notes
 from genremilter.store.records import DAY, Evidence, Scan, new_scan_id, pack
 from genremilter.store.scans import add_scans
+from rig.office import BOB, Office
 from rig.people import send
 from rig.postgresql import PostgreSQL, sql
 from rig.product import Daemon, Site
@@ -48,6 +52,7 @@ def regions_of(entries):
 
 def messages(site):
     """The store reaches its size cap on the way, so retention is at work in the last run."""
+    site.configure("store_megabytes = 1000")
     with Daemon(site) as daemon:
 
         def run(count):
@@ -166,7 +171,25 @@ def postgresql(site):
         yield "Bytes a scan, with indexes", size, "", ""
 
 
-SECTIONS = {each.__name__: each for each in (users, postgresql, messages)}
+def evidence(site):
+    """How fast one host gets evidence into PostgreSQL, where writers take turns."""
+    raws = [read_file(entry.path) for entry in ENTRIES[1::2]]
+    with PostgreSQL("fsync=on") as server:
+        office = Office(site.state, server.new_database())
+        office.move(office.scanned(raws[0]), Folder.INBOX, Folder.JUNK)
+        delivered = [office.scanned(raw) for raw in raws[1:]]
+        moves = [
+            FolderEvent(PLUGIN, BOB, office.now, Cause.MOVED, Folder.JUNK, raw, Folder.INBOX)
+            for raw in delivered[:500]
+        ]
+        yield "Moves a second", f"{500 / seconds(partial(office.intake.take, moves)):.0f}", "", ""
+        office.event(Cause.FLAGGED, Folder.INBOX, raws[0], "\\flagged")
+        taken = seconds(partial(count_silence, office.settings, office.database))
+        yield "Silences a second", f"{len(office.silence()) / taken:.0f}", "", ""
+        office.database.close()
+
+
+SECTIONS = {each.__name__: each for each in (users, postgresql, evidence, messages)}
 
 
 def rows(names):
