@@ -1,6 +1,5 @@
 """Users move mail in a real Dovecot that has the shipped plugin, and the daemon learns."""
 
-import email
 import itertools
 import os
 import re
@@ -185,8 +184,8 @@ def test_whole_loop(trained, dovecot):
         header = f"Message-ID: <{next(NUMBERS)}@yachts.example>\n"
         return mail.message(body, "Regatta berths", header=header).replace(b"ann@", b"club@")
 
-    def score():
-        return mta.scan(daemon.milter, probe).score
+    def is_flagged():
+        return mta.scan(daemon.milter, probe).added["X-Spam-Flag"] == "YES"
 
     def arrive():
         def sizes():
@@ -195,23 +194,7 @@ def test_whole_loop(trained, dovecot):
         before = sizes()
         smtp.sendmail("sender@example.net", bob, on_the_wire(similar()))
         (folder,) = wait_for(lambda: [name for name, n in sizes().items() if n > before[name]])
-        mailbox = Mailbox(client, folder)
-        status = email.message_from_bytes(mailbox.raw())["X-Spam-Status"]
-        return mailbox, folder, float(re.search(r"score=(\S+)", status)[1])
-
-    def move_until_filed_in(wanted):
-        """The score of each message that had to be moved: one at first, then ten at a time."""
-        scores = []
-        for at_once in (1, *[10] * 10):
-            unlearned = score()
-            for _ in range(at_once):
-                mailbox, folder, scored = arrive()
-                if folder == wanted:
-                    return scores
-                mailbox.do(f"move {wanted}")
-                scores.append(scored)
-            wait_for(lambda unlearned=unlearned: not waiting(trained) and score() != unlearned)
-        pytest.fail(f"never filed in {wanted}: {scores}")
+        return Mailbox(client, folder), folder
 
     probe = similar()
     with (
@@ -220,12 +203,17 @@ def test_whole_loop(trained, dovecot):
         postfix.start(daemon.milter, dovecot.transport).connect() as smtp,
         dovecot.login(bob) as client,
     ):
-        unlearned, reports = score(), move_until_filed_in("Junk")
-        assert len(reports) == 1 and score() > unlearned
-        said(trained, bob)
-        rescues = move_until_filed_in("INBOX")
-        assert rescues
-        assert said(trained, bob) == [REPORT] * len(reports) + [RESCUE] * len(rescues)
+        unlearned = trained.score(probe)
+        mailbox, folder = arrive()
+        assert folder == "INBOX"
+        mailbox.do("move Junk")
+        wait_for(lambda: is_flagged() and trained.score(probe) > unlearned)
+        mailbox, folder = arrive()
+        assert folder == "Junk"
+        mailbox.do("move INBOX")
+        wait_for(lambda: not is_flagged())
+        assert arrive()[1] == "INBOX"
+        assert said(trained, bob) == [REPORT, RESCUE]
 
 
 def test_500_moves_are_learned_once_though_the_daemon_is_killed(trained, dovecot):
