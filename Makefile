@@ -44,6 +44,8 @@ STAGED := $(abspath $(DESTDIR)/$(HOME_FOLDER))
 
 install:
 	@[ -n "$(DESTDIR)" ] || [ -z "$(SUDO)" ] || { echo 'make install needs root' >&2; exit 1; }
+	@[ -n "$(DESTDIR)" ] || command -v systemd-sysusers >/dev/null || \
+	    { echo 'make install needs systemd; without it, use `pip install .`' >&2; exit 1; }
 	@$(MAKE) --no-print-directory $(if $(DESTDIR),,install-packages) install-program install-files
 ifeq ($(DESTDIR),)
 	systemd-sysusers genremilter.conf

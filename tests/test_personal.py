@@ -186,6 +186,9 @@ def test_allowed_address_is_verified_by_its_known_network(live, daemon):
     deliver(live, daemon, harmless("known@partner.example", 10))
     wait_for(lambda: not is_flagged(daemon, spammy("known@partner.example", 10)))
     assert is_flagged(daemon, spammy("known@partner.example", 10), client=ELSEWHERE)
+    deliver(live, daemon, harmless("made-up@partner.example", 11), client=ELSEWHERE)
+    settle(live, daemon)
+    assert is_flagged(daemon, spammy("made-up@partner.example", 10), client=ELSEWHERE)
 
 
 def test_damaged_cards_cost_no_verdict_and_are_made_anew(trained):

@@ -10,6 +10,7 @@ _NAME = re.compile(r'(?:([^\s<>()",;:@*]+)@|\*?@|\*?\.)?((?:[\w-]+\.)*[\w-]+)\.?
 Rank = tuple[int, int]
 """How specific an entry is: an address outranks a domain, and a domain a network."""
 UNLISTED: Rank = (0, 0)
+BY_ADDRESS: Rank = (3, 0)
 
 
 class SenderList:
@@ -31,7 +32,7 @@ class SenderList:
     def rank_of_address(self, address: str) -> Rank:
         """A domain covers those below it."""
         if "@" in address and address in self.entries:
-            return 3, 0
+            return BY_ADDRESS
         domain = address.rpartition("@")[2].rstrip(".")
         while domain and domain not in self.entries:
             domain = domain.partition(".")[2]

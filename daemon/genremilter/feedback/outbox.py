@@ -49,12 +49,6 @@ class Outbox:
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / OUTBOX_FILE
 
-    def waiting(self) -> int:
-        if not self._path.exists():
-            return 0
-        with self._opened() as file:
-            return int(file.execute("SELECT count(*) FROM parcels").fetchone()[0])
-
     def keep_scans(self, new: Sequence[Scan], notes: Sequence[Note]) -> int:
         """Returns how many scans found no room."""
         is_full = self._path.exists() and self._path.stat().st_size > ROOM_FOR_SCANS

@@ -7,7 +7,7 @@ from math import inf, log
 from genremilter.errors import Problem
 from genremilter.features.envelope import Envelope
 from genremilter.features.regions import Regions
-from genremilter.lists import UNLISTED
+from genremilter.lists import BY_ADDRESS, UNLISTED
 from genremilter.model.decision import Action, probability
 from genremilter.model.lessons import Example
 from genremilter.personal.card_file import CARD_FILE, CardReader
@@ -63,8 +63,9 @@ class Overruler:
         blocked = max(block.rank_of_client(envelope.client), *map(block.rank_of_address, claimed))
         allowed = allow.rank_of_client(envelope.client)
         for sender in (author, case.sender):
-            if (rank := allow.rank_of_address(sender.address)) > allowed and case.is_verified(
-                sender
+            rank = allow.rank_of_address(sender.address)
+            if rank > allowed and case.is_verified(
+                sender if rank == BY_ADDRESS else sender.whole_domain
             ):
                 allowed = rank
         if blocked > allowed:

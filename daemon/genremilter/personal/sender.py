@@ -25,6 +25,12 @@ class Sender(NamedTuple):
     def key(self) -> bytes:
         return key_of(f"list {self.address}" if self.is_list else self.address)
 
+    @property
+    def whole_domain(self) -> "Sender":
+        """Anyone can be the first to write under a new address, but not under a known domain."""
+        domain = registered_domain(self.address.rpartition("@")[2])
+        return self._replace(address=f"@{domain}" if domain else "", is_list=False)
+
 
 def key_of(name: str) -> bytes:
     """Stands for a user or a sender in notes, which thus hold no address."""

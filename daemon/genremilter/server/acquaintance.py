@@ -39,8 +39,10 @@ class Acquaintance:
         if len(self._seen) > _REMEMBERED or scan.time > self._seen_since + _REMEMBERED_SECONDS:
             self._seen, self._seen_since = set(), scan.time
         self._seen.add(mark)
-        note = sighting(sender, scan.fingerprint, scan.time)
-        return [note] if note else []
+        notes = (
+            sighting(each, scan.fingerprint, scan.time) for each in (sender, sender.whole_domain)
+        )
+        return [note for note in notes if note]
 
     def _writer(self, arrival: Arrival) -> str:
         """The login decides, or one user could plant trust in another's layer."""
