@@ -1,6 +1,6 @@
 """Whether cost grows with messages, users or hosts: python benchmarks/growth.py [SECTION...]
 
-`postgresql` and `evidence` need root and Debian's postgresql. Run nothing beside it.
+The sections on PostgreSQL need root and Debian's postgresql. Run nothing beside it.
 """
 
 import os
@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -37,9 +37,9 @@ from genremilter.store.notes import add_notes
 from genremilter.store.records import DAY, Evidence, Scan, new_scan_id, pack
 from genremilter.store.scans import add_scans
 from rig.office import BOB, Office
-from rig.people import send
+from rig.people import junk, send
 from rig.postgresql import PostgreSQL, sql
-from rig.product import Daemon, Site
+from rig.product import Daemon, Site, wait_for
 
 ENTRIES = read_index(ARRIVAL)
 USERS, REPORTS, CORRESPONDENTS = 10_000, 30, 50
@@ -189,7 +189,32 @@ def evidence(site):
         office.database.close()
 
 
-SECTIONS = {each.__name__: each for each in (users, postgresql, evidence, messages)}
+def agreement(site):
+    """From the last of 60 concurrent moves on three hosts, until all have learned and agree."""
+    spam = [read_file(entry.path) for entry in ENTRIES[1::2] if entry.spam]
+    with PostgreSQL("fsync=on") as server, ExitStack() as stack:
+        url, hosts = server.new_database(), [Site(site.folder / name) for name in "abc"]
+        site.run("move", url)
+        for host in hosts:
+            host.configure(f'store = "{url}"\nspool = "spool"')
+            host.run("status")
+        daemons = [stack.enter_context(Daemon(host)) for host in hosts]
+
+        def agree(moves):
+            if sql(url, "SELECT count(*) FROM evidence WHERE kind = 'move'") != [(moves,)]:
+                return False
+            lags = (daemon.metric("learner_lag_evidence") for daemon in daemons)
+            return not any(lags) and len({send(daemon, spam[0]).score for daemon in daemons}) == 1
+
+        times = []
+        for start in range(0, 300, 60):
+            for number in range(start, start + 60):
+                junk(hosts[number % 3], spam[number], f"user{number % 30}")
+            times.append(seconds(partial(wait_for, partial(agree, start + 60))))
+    yield "Three hosts agree after, slowest of 5", f"{max(times):.1f} s", "", ""
+
+
+SECTIONS = {each.__name__: each for each in (users, postgresql, evidence, agreement, messages)}
 
 
 def rows(names):
