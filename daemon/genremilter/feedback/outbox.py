@@ -88,7 +88,7 @@ class Outbox:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._path, 120)) as file, file:
+            with closing(sqlite3.connect(self._path, timeout=120)) as file, file:
                 if not file.execute("SELECT 1 FROM sqlite_master WHERE name = 'outbox'").fetchall():
                     file.executescript(_SCHEMA.format(name=secrets.token_hex(8)))
                 yield file

@@ -32,7 +32,7 @@ _RECHECK_SECONDS = 0.5
 def open_for_writing(path: Path) -> sqlite3.Connection:
     if not path.exists():  # Closing a descriptor would drop this process's locks on the file.
         os.close(open_private(path))
-    connection = sqlite3.connect(path, _WRITING_PATIENCE_SECONDS, isolation_level=None)
+    connection = sqlite3.connect(path, timeout=_WRITING_PATIENCE_SECONDS, isolation_level=None)
     try:
         connection.executescript(_SCHEMA)
     except sqlite3.Error:
@@ -73,6 +73,6 @@ class CardReader:
         self._cursor, self._inode = None, 0
         if inode:
             location = f"{self._path.absolute().as_uri()}?mode=rw"
-            connection = sqlite3.connect(location, _READING_PATIENCE_SECONDS, uri=True)
+            connection = sqlite3.connect(location, timeout=_READING_PATIENCE_SECONDS, uri=True)
             if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'cards'").fetchall():
                 self._cursor, self._inode = connection.cursor(), inode
