@@ -46,7 +46,9 @@ def client_waits(dovecot, messages, after_move):
     return summary(readings), summary(moves)
 
 
-def until_learned(dovecot, daemon, raw):
+def until_learned(dovecot, daemon, user, raw):
+    """Each move is another user's, or the shared model would soon stop believing them."""
+
     def score():
         return mta.scan(daemon.milter, raw).score
 
@@ -54,8 +56,8 @@ def until_learned(dovecot, daemon, raw):
         client.move(client.search(), "Junk")
         wait_for(lambda: score() != before)
 
-    dovecot.deliver("bob", raw)
-    with dovecot.login("bob") as client:
+    dovecot.deliver(user, raw)
+    with dovecot.login(user) as client:
         client.select_folder("INBOX")
         before = score()
         return seconds(move)
@@ -74,7 +76,9 @@ def main():
         with Daemon(site) as daemon:
             wait_for((spool / "held").exists)
             reports = (mail.sample("ham", 1000 + number) for number in range(SINGLE_MOVES))
-            learning = [until_learned(dovecot, daemon, raw) for raw in reports]
+            learning = [
+                until_learned(dovecot, daemon, f"mover{n}", raw) for n, raw in enumerate(reports)
+            ]
             hooked = client_waits(
                 dovecot, messages, lambda: wait_for(lambda: not any((spool / "events").iterdir()))
             )

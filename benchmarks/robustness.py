@@ -77,7 +77,10 @@ def hostile(site):
             return 1000 * (time.perf_counter() - started)
 
     def row(name):
-        times = [min(map(milliseconds, [HOSTILE[name](size)] * 2)) for size in sizes]
+        # The two differ a little, or the second would find a huge tag in a cache.
+        times = [
+            min(milliseconds(HOSTILE[name](size + more)) for more in (0, 200)) for size in sizes
+        ]
         return name, *(f"{each:.1f}" for each in times)
 
     sizes = (1500, 15_000, 50_000, 500_000, 50_000_000)

@@ -60,6 +60,10 @@ class Verdict(NamedTuple):
         return "ham" if self.action is Action.PASS else "spam"
 
 
+def readiness(unready: str) -> str:
+    return f"flagging nothing yet: {unready}" if unready else "ready to flag spam"
+
+
 def decide(method: Method, example: Example, score: float, policy: Policy) -> Verdict:
     if not isfinite(score):
         raise Problem(f"the model is damaged; {_MENDED_BY}")

@@ -18,6 +18,7 @@ from genremilter.message.reading import Message, read_message
 from genremilter.model.decision import probability
 from genremilter.personal.judge import GTUBE_WITHIN, Judge, Judgement
 from genremilter.replay.index import read_index
+from genremilter.scoring import readiness
 from genremilter.settings import Settings
 
 _Item = tuple[str, bytes | str]
@@ -81,6 +82,6 @@ def _json_line(path: str, judgement: Judgement) -> str:
 
 def _plain_line(path: str, judgement: Judgement) -> str:
     verdict = judgement.verdict
-    reason = f"flagging nothing yet: {verdict.unready}" if verdict.unready else judgement.overruled
+    reason = readiness(verdict.unready) if verdict.unready else judgement.overruled
     note = f" ({reason})" if reason else ""
     return f"{verdict.label:4} {verdict.score:7.2f}  {verdict.genre:13} {printable(path)}{note}\n"

@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from functools import partial
 
-from genremilter.cli.terminal import progress, readiness
+from genremilter.cli.terminal import progress
 from genremilter.errors import Problem
 from genremilter.feedback.learner import await_learning
 from genremilter.feedback.outbox import Outbox
-from genremilter.scoring import CurrentModel
+from genremilter.scoring import CurrentModel, readiness
 from genremilter.settings import Settings
 from genremilter.store.copying import copy_tables, is_unused
 from genremilter.store.database import Database

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from functools import partial
 
-from genremilter.cli.terminal import progress, readiness
+from genremilter.cli.terminal import progress
 from genremilter.feedback.history import History
 from genremilter.feedback.learner import await_learning
-from genremilter.scoring import CurrentModel
+from genremilter.scoring import CurrentModel, readiness
 from genremilter.settings import Settings
 from genremilter.store import blobs, log
 from genremilter.store.database import Database

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from genremilter.cli.terminal import progress, readiness
+from genremilter.cli.terminal import progress
 from genremilter.feedback.restoring import restore
-from genremilter.scoring import CurrentModel
+from genremilter.scoring import CurrentModel, readiness
 from genremilter.settings import Settings
 
 

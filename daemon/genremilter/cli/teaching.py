@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import msgpack
 
 from genremilter.cli.batches import map_in_order
-from genremilter.cli.terminal import printable, progress, readiness
+from genremilter.cli.terminal import printable, progress
 from genremilter.errors import Problem
 from genremilter.feedback.labels import evidence_from
 from genremilter.feedback.learner import await_learning
@@ -20,7 +20,7 @@ from genremilter.feedback.outbox import Outbox
 from genremilter.feedback.recording import record_labels
 from genremilter.message.mailboxes import Stored
 from genremilter.message.reading import read_message
-from genremilter.scoring import CurrentModel
+from genremilter.scoring import CurrentModel, readiness
 from genremilter.settings import Settings
 from genremilter.store import log
 from genremilter.store.backend import NewerSchema, StoreAway

@@ -46,7 +46,3 @@ def user_name(text: str) -> str:
     if not (text.strip() and text.isprintable() and len(text) <= LONGEST_USER):
         raise Problem(f"--user: expected an address (got {text[:LONGEST_USER]!a})")
     return text
-
-
-def readiness(unready: str) -> str:
-    return f"flagging nothing yet: {unready}" if unready else "ready to flag spam"

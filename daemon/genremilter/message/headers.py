@@ -35,15 +35,19 @@ class Address(NamedTuple):
     domain: str
 
 
-def split_header(data: bytes, start: int, end: int, passed: set[str]) -> tuple[Fields, int]:
-    """The fields at `start`, and where the body begins. Limits that were hit go into `passed`.
-
-    As in an MTA, the first line that is no field starts the body, blank line or not.
-    """
+def end_of_header(data: bytes, start: int, end: int) -> int:
+    """As in an MTA, the first line that is no field starts the body, blank line or not."""
     if not _FIELD_START.match(data, start, end):
-        return {}, start + data.startswith(b"\n", start, end)
+        return start
     found = _HEADER_END.search(data, start, end)
-    header_end = found.end() if found else end
+    return found.end() if found else end
+
+
+def split_header(data: bytes, start: int, end: int, passed: set[str]) -> tuple[Fields, int]:
+    """The fields at `start`, and where the body begins. Limits that were hit go into `passed`."""
+    header_end = end_of_header(data, start, end)
+    if header_end == start:
+        return {}, start + data.startswith(b"\n", start, end)
     if header_end - start > limits.HEADER_BYTES:
         passed.add("header-bytes")
     header = data[start : min(header_end, start + limits.HEADER_BYTES)]

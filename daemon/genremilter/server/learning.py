@@ -11,7 +11,7 @@ from genremilter.errors import Problem
 from genremilter.feedback.learner import UPKEEP, Learner, learner_if_free
 from genremilter.feedback.outbox import Outbox
 from genremilter.personal.card_writer import CardWriter
-from genremilter.scoring import CurrentModel
+from genremilter.scoring import CurrentModel, readiness
 from genremilter.server.counters import Row
 from genremilter.server.scan_queue import receive_scans
 from genremilter.server.scribe import Scribe
@@ -115,7 +115,7 @@ class Learning:
 
     def _report_readiness(self, unready: str) -> None:
         if self._readiness is None or bool(unready) != bool(self._readiness):
-            logger.info(f"flagging nothing yet: {unready}" if unready else "ready to flag spam")
+            logger.info(readiness(unready))
         self._readiness = unready
 
 

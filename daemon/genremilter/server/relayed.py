@@ -4,7 +4,7 @@ import re
 from ipaddress import ip_address, ip_network
 
 from genremilter.features.envelope import Envelope
-from genremilter.message.headers import FIELD_NAME
+from genremilter.message.headers import end_of_header
 from genremilter.model.decision import Action
 from genremilter.server.origin import behind_relays
 from genremilter.server.session import FLAG_FIELD, UNKNOWN_LOGIN, Ruling, Session
@@ -12,8 +12,6 @@ from genremilter.server.session import FLAG_FIELD, UNKNOWN_LOGIN, Ruling, Sessio
 HOLD_FIELD = "X-Genremilter-Quarantine"  # SMTP has no quarantine, so the next hop is asked.
 
 _BARE_CR = re.compile(rb"\r(?!\n)")
-_FIELD_START = re.compile(FIELD_NAME)
-_HEADER_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 _FIELD = re.compile(rb"^([^:\n]+): ?(.*(?:\n[ \t].*)*+)\n", re.M)
 _PROTOCOL = re.compile(rb"\swith\s+(\w*SMTP\w*)", re.I)
 _QUEUE_ID = re.compile(rb"\sid\s+([\w-]+)")
@@ -37,7 +35,7 @@ def to_wire(message: bytes) -> bytes:
 
 def show(message: bytes, forwarded: dict[bytes, bytes], session: Session) -> None:
     """Give the session the client and the message, as the MTA would have told a milter of them."""
-    end = _header_end(message)
+    end = end_of_header(message, 0, len(message))
     fields = (field.groups() for field in _FIELD.finditer(message, 0, end))
     received = next(fields)[1] if end and message[:9].lower() == b"received:" else b""
     if b"ADDR" in forwarded or forwarded.get(b"SOURCE") == b"LOCAL":
@@ -71,14 +69,8 @@ def edited(message: bytes, ruling: Ruling) -> bytes:
     if removed:
         names = "|".join(removed).encode()
         head = re.sub(rb"(?im)^(?:%b)[ \t]*:.*\n(?:[ \t].*\n)*+" % names, b"", head)
-    end = _header_end(head)
+    end = end_of_header(head, 0, len(head))
     ours = "".join(f"{name}: {value}\n" for name, value in added).encode()
     if ours and head.startswith((b" ", b"\t")):  # It would continue our last field.
         ours += b"\n"
     return b"".join([head[:end], ours, head[end:], body])
-
-
-def _header_end(message: bytes) -> int:
-    """As in an MTA, the first line that is no field starts the body."""
-    found = _FIELD_START.match(message) and _HEADER_END.search(message)
-    return found.end() if found else 0

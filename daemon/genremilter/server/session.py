@@ -89,7 +89,7 @@ class Session:
         joined = b"\n".join(fields)
         lowered = joined.lower()
         is_usual = joined.count(0) == len(fields) and len(joined) + len(fields) < self._header_room
-        if is_usual and b"x-spam-" not in lowered and b"x-genremilter-" not in lowered:
+        if is_usual and not any(name in lowered for name in _OUR_FIELDS):
             self._header.append(joined.replace(b"\0", b": "))
             self._header_room -= len(self._header[-1]) + 1
         else:
